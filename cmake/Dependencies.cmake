@@ -1,0 +1,42 @@
+# Each dependency becomes a target dep::NAME. A missing one is reported by its Debian package.
+set(missing_packages "")
+
+function(sparseflow_dependency name package header)
+  find_path(${name}_INCLUDE_DIR ${header})
+  add_library(dep::${name} INTERFACE IMPORTED)
+  if(ARGN)
+    find_library(${name}_LIBRARY NAMES ${ARGN})
+    target_link_libraries(dep::${name} INTERFACE ${${name}_LIBRARY})
+  endif()
+  if(NOT ${name}_INCLUDE_DIR OR (ARGN AND NOT ${name}_LIBRARY))
+    set(missing_packages "${missing_packages} ${package}" PARENT_SCOPE)
+  endif()
+  target_include_directories(dep::${name} INTERFACE ${${name}_INCLUDE_DIR})
+endfunction()
+
+sparseflow_dependency(cli11 libcli11-dev CLI/CLI.hpp)
+sparseflow_dependency(farmhash libfarmhash-dev farmhash.h farmhash)
+sparseflow_dependency(fast_float libfast-float-dev fast_float/fast_float.h)
+sparseflow_dependency(fmt libfmt-dev fmt/core.h fmt)
+sparseflow_dependency(highway libhwy-dev hwy/highway.h hwy)
+sparseflow_dependency(json nlohmann-json3-dev nlohmann/json.hpp)
+sparseflow_dependency(leveldb libleveldb-dev leveldb/table.h leveldb)
+sparseflow_dependency(protozero libprotozero-dev protozero/pbf_reader.hpp)
+sparseflow_dependency(random123 librandom123-dev Random123/philox.h)
+sparseflow_dependency(robin_map robin-map-dev tsl/robin_map.h)
+sparseflow_dependency(utf8proc libutf8proc-dev utf8proc.h utf8proc)
+sparseflow_dependency(zlib zlib1g-dev zlib.h z)
+if(SPARSEFLOW_TESTS)
+  sparseflow_dependency(rapidcheck librapidcheck-dev rapidcheck.h rapidcheck)
+endif()
+
+if(missing_packages)
+  message(FATAL_ERROR "sparseflow needs more libraries. On Debian or Ubuntu:\n"
+                      "  sudo apt-get install${missing_packages}")
+endif()
+
+# Three targets (AVX-512, AVX2, portable) keep the build short and the binaries small.
+target_compile_definitions(dep::highway INTERFACE "HWY_DISABLED_TARGETS=(HWY_SSSE3|HWY_SSE4|HWY_AVX3_DL)")
+
+find_package(Threads REQUIRED)
+find_package(Python3 REQUIRED COMPONENTS Interpreter)

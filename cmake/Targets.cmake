@@ -1,0 +1,36 @@
+function(sparseflow_add_subdirectories parent)
+  file(GLOB lists CONFIGURE_DEPENDS ${CMAKE_CURRENT_SOURCE_DIR}/${parent}/*/CMakeLists.txt)
+  foreach(list IN LISTS lists)
+    get_filename_component(folder ${list} DIRECTORY)
+    add_subdirectory(${folder})
+  endforeach()
+endfunction()
+
+# sparseflow_library(NAME [INTERNAL] LINKS targets...): the folder's sources as the static library sf_NAME.
+# Unless INTERNAL, it is also a part of libsparseflow.so.
+function(sparseflow_library name)
+  cmake_parse_arguments(PARSE_ARGV 1 arg INTERNAL "" LINKS)
+  file(GLOB sources CONFIGURE_DEPENDS *.cc)
+  add_library(sf_${name} STATIC ${sources})
+  target_include_directories(sf_${name} PUBLIC ${PROJECT_SOURCE_DIR}/include ${PROJECT_SOURCE_DIR}/src)
+  target_link_libraries(sf_${name} PUBLIC ${arg_LINKS})
+  if(NOT arg_INTERNAL)
+    set_property(GLOBAL APPEND PROPERTY SPARSEFLOW_LIBRARIES sf_${name})
+  endif()
+endfunction()
+
+# sparseflow_test(NAME LINKS targets...): the folder's sources as the GoogleTest program test_NAME.
+function(sparseflow_test name)
+  cmake_parse_arguments(PARSE_ARGV 1 arg "" "" LINKS)
+  file(GLOB sources CONFIGURE_DEPENDS *.cc)
+  add_executable(test_${name} ${sources})
+  target_compile_options(test_${name} PRIVATE -O0)  # tests take longer to compile than to run
+  target_link_libraries(test_${name} PRIVATE ${arg_LINKS} sf_test_support GTest::gmock_main)
+  set_target_properties(test_${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests/bin)
+  add_test(NAME ${name} COMMAND test_${name} --gtest_brief=1)
+  set_tests_properties(${name} PROPERTIES ENVIRONMENT "RC_PARAMS=seed=1" TIMEOUT 900)
+endfunction()
+
+# What `./dev build` makes, and the generated sources that the linter needs. Folders add themselves to both.
+add_custom_target(products)
+add_custom_target(generated)

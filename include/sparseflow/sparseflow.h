@@ -1,0 +1,7 @@
+#pragma once
+
+// The whole public API. Each header can also be included alone.
+#include "sparseflow/core/error.h"
+#include "sparseflow/core/monitor.h"
+#include "sparseflow/core/threads.h"
+#include "sparseflow/core/version.h"

@@ -1,0 +1,66 @@
+# Installs packages and peers on first use. Sourced by ./dev and by the scripts that it runs.
+
+BUILD_PACKAGES=(
+  g++ cmake ninja-build ccache mold python3 libcli11-dev libfarmhash-dev libfast-float-dev libfmt-dev libhwy-dev
+  libleveldb-dev libprotozero-dev librandom123-dev libutf8proc-dev nlohmann-json3-dev robin-map-dev zlib1g-dev
+  libgtest-dev libgmock-dev librapidcheck-dev
+)
+TEST_PACKAGES=(liblinear-tools python3-venv python3-dev)
+LINT_PACKAGES=(clang-format-19 clang-tidy-19 git)
+CLANG_PACKAGES=(clang-19 libclang-rt-19-dev)
+CACHE=${XDG_CACHE_HOME:-$HOME/.cache}/sparseflow
+
+# need_packages PACKAGE... installs the Debian packages that are missing.
+need_packages() {
+  if ! hash apt-get 2>/dev/null; then
+    echo "This is not Debian or Ubuntu. Make sure that you have your system's equivalents of: $*" >&2
+    return
+  fi
+  local package missing=() as_root=()
+  for package; do
+    [[ $(dpkg-query -W -f '${db:Status-Status}' "$package" 2>/dev/null) == installed ]] || missing+=("$package")
+  done
+  ((${#missing[@]})) || return 0
+  ((EUID == 0)) || as_root=(sudo)
+  echo "Installing ${missing[*]}" >&2
+  "${as_root[@]}" apt-get update -qq >&2
+  "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive \
+    apt-get install -y -qq --no-install-recommends "${missing[@]}" >/dev/null
+}
+
+# python_environment NAME REQUIREMENT... prints the folder of a virtual environment that holds the requirements.
+python_environment() {
+  local folder=$CACHE/python-$1
+  shift
+  if [[ $(cat "$folder/requirements" 2>/dev/null) != "$*" ]]; then
+    need_packages python3-venv ca-certificates &&
+      python3 -m venv "$folder" >&2 &&
+      "$folder/bin/pip" install --quiet --disable-pip-version-check "$@" >&2 &&
+      echo "$*" >"$folder/requirements" || return
+  fi
+  echo "$folder"
+}
+
+# conda_environment NAME PACKAGE... prints the folder of an environment that holds these conda-forge packages.
+conda_environment() {
+  local folder=$CACHE/$1
+  shift
+  if [[ ! -s $folder/conda-meta/history ]]; then
+    hash micromamba 2>/dev/null || { echo "This needs micromamba, to install $* from conda-forge." >&2 && return 1; }
+    micromamba create -y -q -p "$folder" -c conda-forge "$@" >&2 || return
+  fi
+  echo "$folder"
+}
+
+# The peers of the trainers.
+peer_python() {
+  local folder
+  folder=$(conda_environment peers python=3.11 scikit-learn pandas gensim 'py-xgboost=*=cpu*' 'lightgbm=*=cpu*') &&
+    echo "$folder/bin/python"
+}
+
+# tensorflow_library VERSION prints the path of TensorFlow's own C library. 2.8.0 is the last with tree kernels.
+tensorflow_library() {
+  local folder
+  folder=$(conda_environment "libtensorflow-$1" "libtensorflow=$1=cpu*") && echo "$folder/lib/libtensorflow.so"
+}

@@ -1,0 +1,65 @@
+#include "core/buffer.h"
+
+#include <sys/mman.h>
+
+#include <cstdlib>
+
+#include "core/fail.h"
+
+namespace sparseflow {
+namespace {
+
+constexpr size_t kCacheLine = 64;
+constexpr size_t kHugePage = size_t{2} << 20;
+
+bool is_mapped(size_t bytes) { return bytes >= kHugePage; }
+
+[[noreturn]] void out_of_memory(size_t count, size_t element_bytes) {
+  fail(Code::ResourceExhausted, "out of memory: cannot allocate {:.0f} MB",
+       static_cast<double>(count) * static_cast<double>(element_bytes) / 1e6);
+}
+
+size_t rounded_bytes(size_t count, size_t element_bytes) {
+  if (count > (size_t{1} << 62) / element_bytes) out_of_memory(count, element_bytes);
+  const size_t bytes = count * element_bytes;
+  const size_t unit = is_mapped(bytes) ? kHugePage : kCacheLine;
+  return (bytes + unit - 1) / unit * unit;
+}
+
+}  // namespace
+
+Pages::Pages(size_t count, size_t element_bytes) : bytes_(rounded_bytes(count, element_bytes)) {
+  if (is_mapped(bytes_)) {
+    data_ = mmap(nullptr, bytes_, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    if (data_ == MAP_FAILED) out_of_memory(count, element_bytes);
+    madvise(data_, bytes_, MADV_HUGEPAGE);
+  } else if (bytes_ > 0) {
+    data_ = std::aligned_alloc(kCacheLine, bytes_);
+    if (data_ == nullptr) out_of_memory(count, element_bytes);
+    std::memset(data_, 0, bytes_);
+  }
+}
+
+Pages::~Pages() {
+  if (is_mapped(bytes_)) {
+    munmap(data_, bytes_);
+  } else {
+    std::free(data_);
+  }
+}
+
+void Pages::grow(size_t count, size_t element_bytes) {
+  if (is_mapped(bytes_)) {
+    const size_t bytes = rounded_bytes(count, element_bytes);
+    void* moved = mremap(data_, bytes_, bytes, MREMAP_MAYMOVE);
+    if (moved == MAP_FAILED) out_of_memory(count, element_bytes);
+    data_ = moved;
+    bytes_ = bytes;
+  } else {
+    Pages larger(count, element_bytes);
+    if (bytes_ > 0) std::memcpy(larger.data_, data_, bytes_);
+    *this = std::move(larger);
+  }
+}
+
+}  // namespace sparseflow

@@ -1,0 +1,92 @@
+#pragma once
+
+#include <algorithm>
+#include <cstddef>
+#include <cstring>
+#include <memory>
+#include <span>
+#include <type_traits>
+#include <utility>
+
+#include "sparseflow/core/array.h"
+
+namespace sparseflow {
+
+// Zeroed memory, aligned to a cache line. A large block has its own huge pages, which cost nothing until they are
+// touched, grow without a copy, and go back to the system when freed.
+class Pages {
+ public:
+  Pages() = default;
+  Pages(size_t count, size_t element_bytes);
+  Pages(Pages&& other) noexcept : data_(std::exchange(other.data_, nullptr)), bytes_(std::exchange(other.bytes_, 0)) {}
+  Pages& operator=(Pages&& other) noexcept {
+    std::swap(data_, other.data_);
+    std::swap(bytes_, other.bytes_);
+    return *this;
+  }
+  ~Pages();
+
+  void* data() const { return data_; }
+  size_t bytes() const { return bytes_; }
+  void grow(size_t count, size_t element_bytes);
+
+ private:
+  void* data_ = nullptr;
+  size_t bytes_ = 0;
+};
+
+// The vector for large arrays of plain values. New elements are zero.
+template <class T>
+class Buffer {
+  static_assert(std::is_trivially_copyable_v<T>);
+
+ public:
+  using value_type = T;
+
+  Buffer() = default;
+  explicit Buffer(size_t size) : pages_(size, sizeof(T)), size_(size) {}
+  Buffer(Buffer&& other) noexcept : pages_(std::move(other.pages_)), size_(std::exchange(other.size_, 0)) {}
+  Buffer& operator=(Buffer&& other) noexcept {
+    pages_ = Pages(std::move(other.pages_));
+    size_ = std::exchange(other.size_, 0);
+    return *this;
+  }
+
+  T* data() { return static_cast<T*>(pages_.data()); }
+  const T* data() const { return static_cast<const T*>(pages_.data()); }
+  size_t size() const { return size_; }
+  bool empty() const { return size_ == 0; }
+  T* begin() { return data(); }
+  T* end() { return data() + size_; }
+  const T* begin() const { return data(); }
+  const T* end() const { return data() + size_; }
+  T& operator[](size_t position) { return data()[position]; }
+  const T& operator[](size_t position) const { return data()[position]; }
+
+  void resize(size_t size) {
+    if (size < size_) std::memset(static_cast<void*>(data() + size), 0, (size_ - size) * sizeof(T));
+    if (size > pages_.bytes() / sizeof(T)) pages_.grow(std::max(size, size_ + size_ / 2), sizeof(T));
+    size_ = size;
+  }
+
+  void push_back(T value) {
+    resize(size_ + 1);
+    data()[size_ - 1] = value;
+  }
+
+  void append(std::span<const T> values) {
+    resize(size_ + values.size());
+    std::copy(values.begin(), values.end(), end() - values.size());
+  }
+
+  Array<T> share() && {
+    auto owner = std::make_shared<const Buffer>(std::move(*this));
+    return Array<T>(std::span(owner->data(), owner->size()), owner);
+  }
+
+ private:
+  Pages pages_;
+  size_t size_ = 0;
+};
+
+}  // namespace sparseflow

@@ -1,0 +1,1 @@
+sparseflow_test(core LINKS sf_core)
