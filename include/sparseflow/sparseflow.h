@@ -3,5 +3,8 @@
 // The whole public API. Each header can also be included alone.
 #include "sparseflow/core/error.h"
 #include "sparseflow/core/monitor.h"
+#include "sparseflow/core/tensor.h"
 #include "sparseflow/core/threads.h"
 #include "sparseflow/core/version.h"
+#include "sparseflow/ops/all.h"
+#include "sparseflow/runtime/session.h"

@@ -1,0 +1,32 @@
+#pragma once
+
+#include <memory>
+#include <utility>
+#include <vector>
+
+#include "sparseflow/runtime/graph.h"
+
+namespace sparseflow {
+
+class Executor;
+
+// Runs a graph, and owns its variables, tables and random streams. Copies share them.
+class Session {
+ public:
+  using Feeds = std::vector<std::pair<Output, Tensor>>;
+
+  explicit Session(const Graph& graph);
+
+  // Runs what the fetches and targets depend on, and returns the fetches. Any tensor can be fed.
+  // It may be called from several threads at once.
+  std::vector<Tensor> run(const Feeds& feeds, const std::vector<Output>& fetches,
+                          const std::vector<Operation>& targets = {}) const;
+
+  Graph graph() const { return graph_; }
+
+ private:
+  Graph graph_;
+  std::shared_ptr<Executor> executor_;
+};
+
+}  // namespace sparseflow

@@ -1,0 +1,1 @@
+sparseflow_library(algorithms LINKS sf_core dep::random123)

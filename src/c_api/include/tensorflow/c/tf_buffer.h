@@ -1,0 +1,23 @@
+#pragma once
+
+#include <stddef.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+/* Bytes, usually a serialized message. A function that fills one needs it empty. */
+typedef struct TF_Buffer {
+  const void* data;
+  size_t length;
+  void (*data_deallocator)(void* data, size_t length);
+} TF_Buffer;
+
+TF_Buffer* TF_NewBuffer(void);
+TF_Buffer* TF_NewBufferFromString(const void* bytes, size_t length);
+void TF_DeleteBuffer(TF_Buffer* buffer);
+TF_Buffer TF_GetBuffer(TF_Buffer* buffer);
+
+#ifdef __cplusplus
+}
+#endif

@@ -1,0 +1,45 @@
+#pragma once
+
+#include <stddef.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+/* The output of a reference variable has its type plus 100. */
+typedef enum TF_DataType
+#ifdef __cplusplus
+    : int
+#endif
+{ TF_FLOAT = 1,
+  TF_DOUBLE,
+  TF_INT32,
+  TF_UINT8,
+  TF_INT16,
+  TF_INT8,
+  TF_STRING,
+  TF_COMPLEX64,
+  TF_COMPLEX = TF_COMPLEX64,
+  TF_INT64,
+  TF_BOOL,
+  TF_QINT8,
+  TF_QUINT8,
+  TF_QINT32,
+  TF_BFLOAT16,
+  TF_QINT16,
+  TF_QUINT16,
+  TF_UINT16,
+  TF_COMPLEX128,
+  TF_HALF,
+  TF_RESOURCE,
+  TF_VARIANT,
+  TF_UINT32,
+  TF_UINT64,
+} TF_DataType;
+
+/* 0 for a type whose elements differ in size. */
+size_t TF_DataTypeSize(TF_DataType dtype);
+
+#ifdef __cplusplus
+}
+#endif

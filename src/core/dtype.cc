@@ -1,0 +1,59 @@
+#include "sparseflow/core/dtype.h"
+
+#include <cmath>
+#include <ostream>
+
+namespace sparseflow {
+namespace {
+
+struct DtypeFacts {
+  std::string_view name;
+  size_t size;
+};
+
+constexpr DtypeFacts kDtypeFacts[] = {{"invalid", 0},
+                                      {"float32", 4},
+                                      {"float64", 8},
+                                      {"int32", 4},
+                                      {"uint8", 1},
+                                      {"int16", 2},
+                                      {"int8", 1},
+                                      {"string", sizeof(TString)},
+                                      {"complex64", 8},
+                                      {"int64", 8},
+                                      {"bool", 1},
+                                      {"qint8", 1},
+                                      {"quint8", 1},
+                                      {"qint32", 4},
+                                      {"bfloat16", 2},
+                                      {"qint16", 2},
+                                      {"quint16", 2},
+                                      {"uint16", 2},
+                                      {"complex128", 16},
+                                      {"float16", 2},
+                                      {"resource", sizeof(ResourceHandle)},
+                                      {"variant", 0},
+                                      {"uint32", 4},
+                                      {"uint64", 8}};
+
+const DtypeFacts& facts_of(DataType dtype) {
+  const auto number = static_cast<size_t>(dtype);
+  return kDtypeFacts[number < std::size(kDtypeFacts) ? number : 0];
+}
+
+}  // namespace
+
+std::string_view dtype_name(DataType dtype) { return facts_of(dtype).name; }
+size_t dtype_size(DataType dtype) { return facts_of(dtype).size; }
+std::ostream& operator<<(std::ostream& out, DataType dtype) { return out << dtype_name(dtype); }
+
+Half::Half(float value) : bits(std::bit_cast<uint16_t>(static_cast<_Float16>(value))) {}
+Half::operator float() const { return std::bit_cast<_Float16>(bits); }
+
+BFloat16::BFloat16(float value) {
+  const auto wide = std::bit_cast<uint32_t>(value);
+  const uint32_t to_nearest_even = 0x7fff + ((wide >> 16) & 1);
+  bits = std::isnan(value) ? 0x7fc0 : (wide + to_nearest_even) >> 16;
+}
+
+}  // namespace sparseflow

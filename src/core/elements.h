@@ -1,0 +1,35 @@
+#pragma once
+
+#include <cstdint>
+#include <span>
+
+#include "sparseflow/core/tensor.h"
+
+// Moving and converting the elements of tensors, whatever their dtype. Positions are not checked.
+
+namespace sparseflow {
+
+// Whether elements can be copied as bytes.
+inline bool is_plain(DataType dtype) { return dtype != DataType::String && dtype != DataType::Resource; }
+
+void copy_elements(const Tensor& from, int64_t first, Tensor& into, int64_t at, int64_t count);
+// Sets every element of `into` to the first of `value`.
+void fill_elements(Tensor& into, const Tensor& value);
+
+// Both tensors are seen as rows of `width` elements. Row i of `into` becomes row rows[i] of `from`.
+void gather_rows(const Tensor& from, std::span<const int64_t> rows, int64_t width, Tensor& into);
+// Row rows[i] of `into` becomes row i of `from`, in order.
+void scatter_rows(const Tensor& from, std::span<const int64_t> rows, int64_t width, Tensor& into);
+// The given positions along the first axis.
+Tensor take(const Tensor& from, std::span<const int64_t> rows);
+
+// Converts numbers and bools as TensorFlow's Cast does.
+Tensor cast(const Tensor& from, DataType to);
+
+// The 16-bit floats become float32, and any other type stays.
+inline DataType widened_dtype(DataType dtype) {
+  return dtype == DataType::Half || dtype == DataType::BFloat16 ? DataType::Float : dtype;
+}
+inline Tensor widened(const Tensor& tensor) { return cast(tensor, widened_dtype(tensor.dtype())); }
+
+}  // namespace sparseflow

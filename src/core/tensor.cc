@@ -1,0 +1,108 @@
+#include "sparseflow/core/tensor.h"
+
+#include <cstdlib>
+#include <cstring>
+#include <ostream>
+
+#include "core/dispatch.h"
+#include "core/elements.h"
+#include "core/fail.h"
+
+namespace sparseflow {
+
+const Tensor::Body Tensor::kAbsent;
+
+Tensor Tensor::with_body(DataType dtype, const Shape& shape, bool owns_elements) {
+  constexpr size_t kAlignment = 64;
+  constexpr int64_t kMostElements = int64_t{1} << 44;
+  const size_t element_bytes = dtype_size(dtype);
+  if (element_bytes == 0) refuse("a tensor cannot hold the dtype {}", dtype_name(dtype));
+  const int64_t size = shape.elements();
+  void* block = nullptr;
+  if (size < kMostElements) block = std::malloc(sizeof(Body) + (owns_elements ? kAlignment + size * element_bytes : 0));
+  if (block == nullptr) fail(Code::ResourceExhausted, "out of memory for a tensor of shape {}", shape.to_string());
+  const uintptr_t elements = (reinterpret_cast<uintptr_t>(block) + sizeof(Body) + kAlignment - 1) & ~(kAlignment - 1);
+  Tensor tensor;
+  tensor.body_ = new (block) Body{1, dtype, size, reinterpret_cast<void*>(elements), shape, {}};
+  return tensor;
+}
+
+Tensor Tensor::uninitialized(DataType dtype, const Shape& shape) {
+  Tensor tensor = with_body(dtype, shape, true);
+  if (!is_plain(dtype)) std::memset(tensor.mutable_data(), 0, tensor.bytes());
+  return tensor;
+}
+
+Tensor::Tensor(DataType dtype, const Shape& shape) : Tensor(with_body(dtype, shape, true)) {
+  std::memset(mutable_data(), 0, bytes());
+}
+
+Tensor Tensor::adopt(DataType dtype, const Shape& shape, void* data, std::function<void()> release) {
+  Tensor tensor = with_body(dtype, shape, false);
+  if (data != nullptr) tensor.body_->data = data;
+  tensor.body_->release = release ? std::move(release) : [] {};
+  return tensor;
+}
+
+void Tensor::release() noexcept {
+  if (body_->users.fetch_sub(1, std::memory_order_acq_rel) != 1) return;
+  if (body_->release) {
+    body_->release();
+  } else if (body_->dtype == DataType::String) {
+    std::destroy_n(static_cast<TString*>(body_->data), body_->size);
+  } else if (body_->dtype == DataType::Resource) {
+    std::destroy_n(static_cast<ResourceHandle*>(body_->data), body_->size);
+  }
+  body_->~Body();
+  std::free(body_);
+}
+
+Tensor Tensor::reshaped(const Shape& new_shape) const {
+  if (new_shape == shape()) return *this;
+  check_count(new_shape, size());
+  return adopt(dtype(), new_shape, body().data, [keeps_alive = *this] {});
+}
+
+Tensor Tensor::clone() const {
+  Tensor copy = uninitialized(dtype(), shape());
+  copy_elements(*this, 0, copy, 0, size());
+  return copy;
+}
+
+bool Tensor::is_sole_owner() const { return has_value() && body_->users == 1 && !body_->release; }
+
+void Tensor::check_count(const Shape& shape, size_t count) {
+  if (shape.elements() == static_cast<int64_t>(count)) return;
+  refuse("the shape {} has {} elements, but there are {} values", shape.to_string(), shape.elements(), count);
+}
+
+void Tensor::wrong_dtype(DataType asked) const {
+  refuse("the tensor holds {}, not {}", dtype_name(dtype()), dtype_name(asked));
+}
+
+bool operator==(const Tensor& a, const Tensor& b) {
+  if (a.dtype() != b.dtype() || a.shape() != b.shape()) return false;
+  if (a.dtype() == DataType::String) return std::ranges::equal(a.values<TString>(), b.values<TString>());
+  return a.size() == 0 || std::memcmp(a.data(), b.data(), a.bytes()) == 0;
+}
+
+std::ostream& operator<<(std::ostream& out, const Tensor& tensor) {
+  constexpr int64_t kShown = 24;
+  out << tensor.dtype() << tensor.shape();
+  const Tensor wide = widened(tensor);
+  try_dispatch(kNumeric + Types<bool, TString>(), wide.dtype(), [&]<class T>() {
+    out << " {";
+    for (int64_t i = 0; i < std::min(wide.size(), kShown); ++i) {
+      out << (i > 0 ? ", " : "");
+      if constexpr (std::is_same_v<T, TString>) {
+        out << quote(wide.values<T>()[i]);
+      } else {
+        out << +wide.values<T>()[i];
+      }
+    }
+    out << (wide.size() > kShown ? ", ...}" : "}");
+  });
+  return out;
+}
+
+}  // namespace sparseflow

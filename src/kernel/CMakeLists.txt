@@ -1,0 +1,1 @@
+sparseflow_library(kernel LINKS sf_core dep::robin_map)

@@ -1,0 +1,1 @@
+sparseflow_library(runtime LINKS sf_kernel sf_wire)

@@ -1,0 +1,185 @@
+#include "runtime/plan.h"
+
+#include <algorithm>
+#include <set>
+
+#include "kernel/variable.h"
+
+namespace sparseflow {
+namespace {
+
+class StepHost final : public KernelHost {
+ public:
+  StepHost(PlanHost& host, InstanceState& instance) : host_(host), instance_(instance) {}
+
+  ResourceStore& resources() override { return host_.resources(); }
+  InstanceState& instance(const KernelCall&) override { return instance_; }
+  std::vector<Tensor> call_function(const std::string& name, std::span<const Tensor> arguments) override {
+    return host_.call_function(name, arguments);
+  }
+
+ private:
+  PlanHost& host_;
+  InstanceState& instance_;
+};
+
+}  // namespace
+
+std::vector<const Node*> Request::nodes() const {
+  const std::set<Endpoint> fed(feeds.begin(), feeds.end());
+  if (fed.size() < feeds.size()) refuse("a tensor is fed twice");
+  std::vector<const Node*> roots;
+  for (const Node* target : targets) {
+    if (target->op_type != "Placeholder" || !fed.contains({target, 0})) roots.push_back(target);
+  }
+  for (const Endpoint& fetch : fetches) {
+    if (!fed.contains(fetch)) roots.push_back(fetch.node);
+  }
+  return nodes_reached(roots, [&](Endpoint tensor) { return fed.contains(tensor); });
+}
+
+class Plan::Compiler {
+ public:
+  explicit Compiler(Plan& plan) : plan_(plan) {
+    for (const Endpoint& feed : plan.request_.feeds) sources_[feed] = {.slot = plan.slots_++};
+    for (const Node* node : plan.request_.nodes()) add(*node);
+    for (const Endpoint& fetch : plan.request_.fetches) plan.fetches_.push_back(sources_.at(fetch));
+    mark_last_uses();
+  }
+
+ private:
+  void add(const Node& node) {
+    Step step{&node, &plan_.host_.instance(node), {}, {}, plan_.slots_, node.op_type == "Merge"};
+    for (int i = 0; i < std::ssize(node.inputs); ++i) {
+      Source source = sources_.at(node.inputs[i]);
+      if (node.takes_reference(i) && !std::exchange(source.reads_variable, false)) {
+        refuse("the node \"{}\" writes to {}, which therefore cannot be fed", node.name, node.inputs[i].name());
+      }
+      step.inputs.push_back(source);
+    }
+    for (const Node* control : node.control_inputs) {
+      const auto found = step_of_.find(control);
+      if (found != step_of_.end() && may_be_dead_[found->second]) step.control_steps.push_back(found->second);
+    }
+    const bool may_be_dead = !step.control_steps.empty() || std::ranges::any_of(step.inputs, [&](const Source& source) {
+      return source.constant == nullptr && dead_slots_.contains(source.slot);
+    });
+    if (!may_be_dead && (elide(step) || fold(step))) return;
+    for (int i = 0; i < std::ssize(node.outputs); ++i) {
+      if (may_be_dead || node.op_type == "Switch") dead_slots_.insert(plan_.slots_);
+      sources_.try_emplace({&node, i}, Source{.slot = plan_.slots_++, .reads_variable = node.outputs[i].is_reference});
+    }
+    step_of_[&node] = static_cast<int>(plan_.steps_.size());
+    may_be_dead_.push_back(may_be_dead);
+    plan_.steps_.push_back(std::move(step));
+  }
+
+  // Steps run in the graph's order, so control inputs need no step to honour them.
+  bool elide(const Step& step) {
+    if (step.node->op_type == "NoOp") return true;
+    if (step.node->op_type != "Identity" || step.inputs[0].reads_variable) return false;
+    sources_.try_emplace({step.node, 0}, step.inputs[0]);
+    return true;
+  }
+
+  bool fold(const Step& step) {
+    const Node& node = *step.node;
+    const auto is_function = [](const AttrDef& attr) { return attr.kind == AttrKind::Function; };
+    if (node.calls_function || node.op->is_stateful || node.op_type == "Switch" ||
+        std::ranges::any_of(node.op->attrs, is_function))
+      return false;
+    std::vector<Tensor> inputs, outputs(node.outputs.size());
+    for (const Source& source : step.inputs) {
+      if (source.constant == nullptr) return false;
+      inputs.push_back(*source.constant);
+    }
+    try {
+      plan_.run_step(step, inputs, outputs);
+    } catch (const Error&) {
+      return false;  // the run will say so, in its turn
+    }
+    for (int i = 0; i < std::ssize(outputs); ++i) {
+      sources_.try_emplace({&node, i}, Source{.constant = &plan_.constants_.emplace_back(std::move(outputs[i]))});
+    }
+    return true;
+  }
+
+  void mark_last_uses() {
+    std::vector<bool> is_used_later(plan_.slots_);
+    const auto note = [&](Source& source) {
+      if (source.constant != nullptr) return;
+      source.is_last_use = !is_used_later[source.slot];
+      is_used_later[source.slot] = true;
+    };
+    std::for_each(plan_.fetches_.rbegin(), plan_.fetches_.rend(), note);
+    for (Step& step : plan_.steps_ | std::views::reverse) std::for_each(step.inputs.rbegin(), step.inputs.rend(), note);
+  }
+
+  Plan& plan_;
+  std::map<Endpoint, Source> sources_;
+  std::map<const Node*, int> step_of_;
+  std::vector<bool> may_be_dead_;  // by step
+  std::set<int> dead_slots_;       // those that may be
+};
+
+Plan::Plan(const Request& request, PlanHost& host) : host_(host), request_(request) { const Compiler compiler(*this); }
+
+void Plan::run_step(const Step& step, std::span<const Tensor> inputs, std::span<Tensor> outputs) const {
+  const Node& node = *step.node;
+  if (node.calls_function) {
+    std::ranges::move(host_.call_function(node.op_type, inputs), outputs.begin());
+  } else {
+    StepHost host(host_, *step.instance);
+    KernelCall{*node.op, node.attributes, node.binding, inputs, outputs, host, node.name}.run();
+  }
+  // Kernels rely on their inputs' types, and a file can declare any type for a constant or for a function's result.
+  for (size_t i = 0; i < outputs.size(); ++i) {
+    if (outputs[i].has_value() && outputs[i].dtype() != node.outputs[i].dtype && !node.outputs[i].is_reference) {
+      refuse("the node \"{}\" gave {}, but declares {}", node.name, dtype_name(outputs[i].dtype()),
+             dtype_name(node.outputs[i].dtype));
+    }
+  }
+}
+
+std::vector<Tensor> Plan::run(std::span<const Tensor> fed) const {
+  std::vector<Tensor> slots(slots_);
+  for (size_t i = 0; i < fed.size(); ++i) {
+    const Endpoint& feed = request_.feeds[i];
+    if (!fed[i].has_value() || (fed[i].dtype() != feed.dtype() && feed.dtype() != DataType::Invalid)) {
+      refuse("{} is {}, but is fed {}", feed.name(), dtype_name(feed.dtype()), dtype_name(fed[i].dtype()));
+    }
+    slots[i] = fed[i];
+  }
+  // An empty tensor is a dead one: it lies on the branch that a Switch did not take.
+  const auto value_of = [&](const Source& source) -> Tensor {
+    if (source.constant != nullptr) return *source.constant;
+    Tensor& slot = slots[source.slot];
+    if (source.reads_variable && slot.has_value()) return Variable::read(slot);
+    return source.is_last_use ? std::move(slot) : slot;
+  };
+  std::vector<bool> was_skipped(steps_.size());
+  std::vector<Tensor> inputs;
+  for (size_t number = 0; number < steps_.size(); ++number) {
+    const Step& step = steps_[number];
+    size_t live = 0;
+    for (const Source& source : step.inputs) live += inputs.emplace_back(value_of(source)).has_value();
+    const bool is_dead =
+        step.is_merge ? live == 0
+                      : live < inputs.size() ||
+                            std::ranges::any_of(step.control_steps, [&](int other) { return was_skipped[other]; });
+    if (is_dead) {
+      was_skipped[number] = true;
+    } else {
+      run_step(step, inputs, std::span(slots).subspan(step.first_output, step.node->outputs.size()));
+    }
+    inputs.clear();
+  }
+  for (size_t i = 0; i < fetches_.size(); ++i) {
+    if (!inputs.emplace_back(value_of(fetches_[i])).has_value()) {
+      refuse("{} cannot be fetched: it is on the branch of a Switch that was not taken", request_.fetches[i].name());
+    }
+  }
+  return inputs;
+}
+
+}  // namespace sparseflow

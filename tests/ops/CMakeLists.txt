@@ -1,0 +1,1 @@
+sparseflow_test(ops LINKS sf_ops dep::json)
