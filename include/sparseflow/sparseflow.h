@@ -6,5 +6,7 @@
 #include "sparseflow/core/tensor.h"
 #include "sparseflow/core/threads.h"
 #include "sparseflow/core/version.h"
+#include "sparseflow/interchange/files.h"
+#include "sparseflow/linear/linear.h"
 #include "sparseflow/ops/all.h"
 #include "sparseflow/runtime/session.h"

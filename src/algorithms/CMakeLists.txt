@@ -1,1 +1,1 @@
-sparseflow_library(algorithms LINKS sf_core dep::random123)
+sparseflow_library(algorithms LINKS sf_core dep::random123 dep::highway)

@@ -13,6 +13,7 @@
 //   primal, slope, bend   the loss, and its first and second derivatives in z
 //   dual                  its conjugate at -alpha; infinite where alpha is not feasible
 //   step                  the alpha that maximises -dual(alpha') - (alpha' - alpha)·z - (alpha' - alpha)²·curvature / 2
+//   quick_step            a step towards that alpha which never passes it, for one exponential in place of a loop
 //   kSmoothness           the strong convexity of the dual
 //
 // Classes are y = -1 and +1.
@@ -59,6 +60,7 @@ struct SquaredLoss {
   static double step(double alpha, double y, double z, double curvature) {
     return alpha + (y - z - alpha) / (1 + curvature);
   }
+  static constexpr auto quick_step = step;
 };
 
 struct HingeLoss {
@@ -72,6 +74,7 @@ struct HingeLoss {
   static double step(double alpha, double y, double z, double curvature) {
     return loss_detail::clip(y == z ? alpha : alpha + (y - z) / curvature, y);
   }
+  static constexpr auto quick_step = step;
 };
 
 struct SmoothHingeLoss {
@@ -88,6 +91,7 @@ struct SmoothHingeLoss {
   static double step(double alpha, double y, double z, double curvature) {
     return loss_detail::clip(SquaredLoss::step(alpha, y, z, curvature), y);
   }
+  static constexpr auto quick_step = step;
 };
 
 struct LogisticLoss {
@@ -106,6 +110,12 @@ struct LogisticLoss {
       share = sigmoid(t -= move);
     }
     return y * share;
+  }
+  // The sigmoid is taken to be as steep as it is anywhere between here and the target.
+  static double quick_step(double alpha, double y, double z, double curvature) {
+    const double share = y * alpha, target = sigmoid(-y * z);
+    const double steepest = std::min(std::max(0.5, std::min(share, target)), std::max(share, target));
+    return y * (share + (target - share) / (1 + curvature * steepest * (1 - steepest)));
   }
 };
 
@@ -128,6 +138,10 @@ struct PoissonLoss {
       if (std::abs(move) < loss_detail::kSettledStep) break;
     }
     return y - std::exp(t);
+  }
+  static double quick_step(double alpha, double y, double z, double curvature) {
+    const double rate = y - alpha, target = std::exp(std::min(z, 80.0));
+    return alpha - (target - rate) / (1 + curvature * std::max(rate, target));
   }
 };
 

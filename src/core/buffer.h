@@ -65,17 +65,19 @@ class Buffer {
 
   void resize(size_t size) {
     if (size < size_) std::memset(static_cast<void*>(data() + size), 0, (size_ - size) * sizeof(T));
-    if (size > pages_.bytes() / sizeof(T)) pages_.grow(std::max(size, size_ + size_ / 2), sizeof(T));
+    make_room(size);
     size_ = size;
   }
 
   void push_back(T value) {
-    resize(size_ + 1);
+    make_room(size_ + 1);
+    ++size_;
     data()[size_ - 1] = value;
   }
 
   void append(std::span<const T> values) {
-    resize(size_ + values.size());
+    make_room(size_ + values.size());
+    size_ += values.size();
     std::copy(values.begin(), values.end(), end() - values.size());
   }
 
@@ -85,6 +87,10 @@ class Buffer {
   }
 
  private:
+  void make_room(size_t size) {
+    if (size > pages_.bytes() / sizeof(T)) pages_.grow(std::max(size, size_ + size_ / 2), sizeof(T));
+  }
+
   Pages pages_;
   size_t size_ = 0;
 };

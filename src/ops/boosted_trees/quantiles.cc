@@ -1,6 +1,7 @@
 #include <cmath>
 #include <cstring>
 
+#include "algorithms/binning.h"
 #include "algorithms/quantile_sketch.h"
 #include "kernel/kernel_call.h"
 
@@ -137,12 +138,7 @@ void boosted_trees_bucketize(KernelCall& call) {
     const std::span<const float> boundaries = call.list("bucket_boundaries")[f].vector<float>();
     const float* value = feature->values<float>().data();
     for (int32_t& bucket : call.allocate<int32_t>(f, {feature->size()})) {
-      // A binary search without a branch to mispredict. It never passes the last boundary.
-      size_t below = 0;
-      for (size_t left = boundaries.size(); left > 1; left -= left / 2)
-        below += boundaries[below + left / 2 - 1] < *value ? left / 2 : 0;
-      bucket = static_cast<int32_t>(below);
-      ++value;
+      bucket = boundaries.empty() ? 0 : static_cast<int32_t>(bin_of(boundaries.first(boundaries.size() - 1), *value++));
     }
   }
 }

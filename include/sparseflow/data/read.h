@@ -1,0 +1,41 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "sparseflow/core/monitor.h"
+#include "sparseflow/data/dataset.h"
+
+namespace sparseflow {
+
+enum class FileFormat { Auto, Csv, Libsvm, Text };
+
+// How files are written. All of it is found from their content, unless it is given here.
+struct FileOptions {
+  FileFormat format = FileFormat::Auto;
+  std::string separator;
+  bool no_header = false;
+  // More words that mean a missing number.
+  std::vector<std::string> missing;
+  // "." or ",".
+  std::string decimal;
+  // As for strptime: "%d/%m/%Y".
+  std::string date_format;
+};
+
+// What columns are for, by name. A list's entries may hold several names, separated by commas.
+struct ColumnOptions : FileOptions {
+  std::string label;
+  std::string weight;
+  std::string offset;
+  std::vector<std::string> ignore;
+  std::vector<std::string> categorical;
+  std::vector<std::string> numeric;
+  std::vector<std::string> text;
+};
+
+// Reads tables or LIBSVM files as one data set. "-" is standard input. The trainers' options can be passed here.
+Dataset read_dataset(const std::vector<std::string>& paths, const ColumnOptions& options = {},
+                     Monitor& monitor = Monitor::silent());
+
+}  // namespace sparseflow

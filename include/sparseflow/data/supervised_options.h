@@ -1,0 +1,25 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "sparseflow/algorithms/loss.h"
+#include "sparseflow/data/read.h"
+
+namespace sparseflow {
+
+// What the linear and tree trainers share. `sparseflow train linear --help` describes each member.
+struct SupervisedOptions : ColumnOptions {
+  Loss loss = Loss::Auto;
+  // "balanced", or entries such as "yes:5".
+  std::vector<std::string> class_weight;
+  // A file, or a fraction of the rows.
+  std::string validate;
+  // In place of a file.
+  std::optional<Dataset> validation_data;
+  int ngrams = 2;
+  uint64_t seed = 0;
+};
+
+}  // namespace sparseflow

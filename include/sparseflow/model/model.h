@@ -1,0 +1,66 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+namespace sparseflow {
+
+class ByteWriter;
+
+// Model files hold these numbers.
+enum class ModelKind : uint8_t { Linear, Trees, Embeddings };
+
+// Numbers by name, in the order in which they are best read.
+class Figures {
+ public:
+  void set(std::string_view name, double value);
+  bool contains(std::string_view name) const;
+  // A name that is not there is Code::NotFound.
+  double at(std::string_view name) const;
+
+  bool empty() const { return entries_.empty(); }
+  size_t size() const { return entries_.size(); }
+  auto begin() const { return entries_.begin(); }
+  auto end() const { return entries_.end(); }
+
+ private:
+  std::vector<std::pair<std::string, double>> entries_;
+};
+
+// How the loss fell, or how it varied with a setting.
+struct Curve {
+  std::string x_name, y_name;
+  std::vector<double> x, y;
+};
+
+// How a model came to be. It holds no times or paths, so that the same training gives the same file.
+struct TrainingRecord {
+  uint64_t rows = 0;
+  std::vector<std::pair<std::string, std::string>> options;
+  // What training chose or reached, such as l2 and duality_gap.
+  Figures outcome;
+  // On rows that were held out, beside a constant's. Empty if none were.
+  Figures validation, constant_validation;
+  std::string validation_method;
+  Curve curve;
+};
+
+class Model {
+ public:
+  virtual ~Model() = default;
+
+  virtual ModelKind kind() const = 0;
+  virtual const TrainingRecord& record() const = 0;
+
+  // The file appears whole or not at all. load_model() opens it.
+  void save(const std::string& path) const;
+  std::string to_bytes() const;
+
+  virtual void write(ByteWriter& writer) const = 0;
+};
+
+}  // namespace sparseflow

@@ -1,0 +1,118 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "sparseflow/algorithms/loss.h"
+#include "sparseflow/data/read.h"
+#include "sparseflow/model/model.h"
+
+namespace sparseflow {
+
+struct Features;
+struct ModelFrame;
+
+// Matrices are row-major.
+struct Predictions {
+  size_t rows() const { return values.size(); }
+
+  // The predicted value, or the class's position in classes().
+  std::vector<double> values;
+  // Before the link: one a row, or one for each class if there are more than two.
+  std::vector<double> scores;
+  // One for each class, under logistic loss.
+  std::vector<double> probabilities;
+  // If asked for: one for each of contribution_names(). They sum to the score, which with more than two classes is
+  // that of the predicted class.
+  std::vector<double> contributions;
+  // Categories and indices that training did not have.
+  size_t unseen = 0;
+};
+
+struct Evaluation {
+  size_t rows = 0;
+  Figures metrics;
+  // Those of the constant that was best on the training data.
+  Figures constant_metrics;
+  // For charts: the labels (values, or positions in classes()), weights and predictions of all rows.
+  std::vector<double> labels, weights;
+  Predictions predictions;
+  // By the value of a column, if that was asked for.
+  std::vector<std::pair<std::string, Evaluation>> groups;
+};
+
+struct ColumnSummary {
+  std::string name;
+  ColumnKind kind;
+  size_t values;  // categories or terms
+};
+
+struct Importance {
+  std::string name;
+  double share;
+};
+
+struct PredictOptions : FileOptions {
+  // Columns to hand back as they are written.
+  std::vector<std::string> keep;
+  bool explain = false;
+};
+
+// One part of a stream of predictions.
+struct PredictedBatch {
+  std::vector<Column> kept;
+  Predictions predictions;
+  double read_seconds, predict_seconds;
+};
+
+// A linear model or boosted trees, with the preprocessing of its columns. It does not change, so threads may share it.
+class SupervisedModel : public Model {
+ public:
+  const TrainingRecord& record() const override;
+  Loss loss() const;
+  // Empty for a regression.
+  const std::vector<std::string>& classes() const;
+  const std::string& label() const;
+  // Empty if it was trained on sparse rows.
+  std::vector<ColumnSummary> columns() const;
+
+  // Columns are found by name, and others may be there.
+  Predictions predict(const Dataset& data, bool explain = false) const;
+  // In constant memory. `take` gets the rows in their order.
+  void predict_files(const std::vector<std::string>& paths, const PredictOptions& options,
+                     const std::function<void(const PredictedBatch&)>& take,
+                     Monitor& monitor = Monitor::silent()) const;
+
+  // `by` names a column to also evaluate each group of.
+  Evaluation evaluate(const Dataset& data, const std::string& by = "") const;
+  Evaluation evaluate_files(const std::vector<std::string>& paths, const FileOptions& options = {},
+                            const std::string& by = "", Monitor& monitor = Monitor::silent()) const;
+
+  // The columns, or the sparse features that the model uses; then any offset; then "base".
+  std::vector<std::string> contribution_names() const;
+  // For the same columns or features, largest first. The shares sum to 1.
+  std::vector<Importance> importances() const;
+
+  const ModelFrame& frame() const { return *frame_; }
+
+ protected:
+  explicit SupervisedModel(std::shared_ptr<const ModelFrame> frame) : frame_(std::move(frame)) {}
+
+  // Adds to the scores, which hold the offsets.
+  virtual void add_scores(const Features& features, const RowOrigins& origins, std::span<double> scores) const = 0;
+  // A part is a column of a table, or a sparse feature that the model uses.
+  virtual std::vector<std::string> part_names() const = 0;
+  virtual std::vector<double> part_importances() const = 0;
+  // Fills `width` numbers a row: first one for each part, and last the base. Row i is explained for output outputs[i].
+  virtual void explain(const Features& features, std::span<const size_t> outputs, size_t width,
+                       std::span<double> contributions) const = 0;
+
+ private:
+  std::shared_ptr<const ModelFrame> frame_;
+};
+
+}  // namespace sparseflow

@@ -1,0 +1,24 @@
+#pragma once
+
+#include <cstddef>
+
+// Dense linear algebra on row-major arrays, with SIMD.
+
+namespace sparseflow {
+
+// A matrix whose elements may lie in either order.
+struct Strided {
+  const float* data;
+  size_t row_step, column_step;
+};
+
+// C[rows, columns] += A[rows, depth] · B[depth, columns]. Each element is summed in order of depth, whatever the sizes.
+void multiply_add(Strided a, const float* b, size_t b_step, float* c, size_t c_step, size_t rows, size_t depth,
+                  size_t columns);
+
+double dot(const double* a, const double* b, size_t size);
+float dot(const float* a, const float* b, size_t size);
+// y += factor · x
+void add_scaled(double factor, const double* x, double* y, size_t size);
+
+}  // namespace sparseflow

@@ -1,0 +1,26 @@
+#include "cli/command.h"
+#include "cli/json.h"
+#include "sparseflow/interchange/files.h"
+
+namespace sparseflow::cli {
+
+Command export_command() {
+  Command command{.name = "export",
+                  .summary = "Write a model in another tool's format",
+                  .example = "sparseflow export houses.model --format saved-model -o houses/",
+                  .output = Command::Output::Required,
+                  .output_help = "The file or folder to write"};
+  const auto format = std::make_shared<std::string>();
+  command.options.text("format", "FORMAT", *format, "liblinear, xgboost, word2vec or saved-model");
+  command.run = [format](Invocation& invocation) {
+    if (format->empty()) refuse_usage("--format is needed: liblinear, xgboost, word2vec or saved-model");
+    check_output_path(invocation.output, {invocation.model});
+    export_model(*load_model(invocation.model), *format, invocation.output);
+    if (invocation.wants_json)
+      return print_json({{"format", *format}, {"path", invocation.output}}, invocation.terminal);
+    print(fmt::format("Wrote {}.\n", printable(invocation.output)));
+  };
+  return command;
+}
+
+}  // namespace sparseflow::cli

@@ -1,0 +1,63 @@
+#include <filesystem>
+
+#include "cli/command.h"
+#include "cli/describe.h"
+#include "linear/weights.h"
+
+namespace sparseflow::cli {
+namespace {
+
+Command train_command(std::string name, std::string summary, std::string example) {
+  return {.name = std::move(name),
+          .summary = std::move(summary),
+          .example = std::move(example),
+          .takes_model = false,
+          .operand_name = "DATA",
+          .operand_help = "Files, which may be gzipped, or - for standard input",
+          .output = Command::Output::Required,
+          .output_help = "The model file to write"};
+}
+
+void check_model_path(const Invocation& invocation) {
+  check_output_path(invocation.output, invocation.operands);
+  if (std::filesystem::is_directory(invocation.output))
+    refuse("cannot write the model to {}: it is a folder", invocation.output);
+}
+
+void save_and_summarise(Invocation& invocation, const Model& model, double read_seconds, double fit_seconds) {
+  const Stopwatch watch;
+  model.save(invocation.output);
+  if (!invocation.wants_json) {
+    return print(fmt::format("{}\nWrote {}. Reading took {:.2f} s and training {:.2f} s.\n", describe(model, 30),
+                             printable(invocation.output), read_seconds, fit_seconds));
+  }
+  Json object = describe_as_json(model);
+  object["model"] = invocation.output;
+  object["seconds"] = {{"read", read_seconds}, {"fit", fit_seconds}, {"write", watch.seconds()}};
+  print_json(object, invocation.terminal);
+}
+
+template <class Options, class Trained>
+Command supervised_command(Command command, Trained (*train)(Dataset, const Options&, Monitor&)) {
+  const auto options = std::make_shared<Options>();
+  declare_options(command.options, *options);
+  command.run = [=](Invocation& invocation) {
+    check_model_path(invocation);
+    Stopwatch watch;
+    Dataset data = read_dataset(invocation.operands, *options, invocation.terminal);
+    const double read_seconds = watch.lap();
+    const Trained model = train(std::move(data), *options, invocation.terminal);
+    save_and_summarise(invocation, model, read_seconds, watch.lap());
+  };
+  return command;
+}
+
+}  // namespace
+
+std::vector<Command> train_commands() {
+  return {supervised_command(train_command("linear", "A linear model: logistic, hinge, least squares or Poisson",
+                                           "sparseflow train linear reviews.csv --label stars -o reviews.model"),
+                             train_linear)};
+}
+
+}  // namespace sparseflow::cli

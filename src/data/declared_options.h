@@ -1,0 +1,14 @@
+#pragma once
+
+#include "core/options.h"
+#include "sparseflow/data/supervised_options.h"
+
+namespace sparseflow {
+
+void declare_options(OptionList& list, FileOptions& options);
+// `losses` are the ones that the trainer has.
+void declare_options(OptionList& list, SupervisedOptions& options, std::initializer_list<Loss> losses);
+
+std::string_view loss_name(Loss loss);
+
+}  // namespace sparseflow

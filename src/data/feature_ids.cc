@@ -1,0 +1,155 @@
+#include "data/feature_ids.h"
+
+#include <tsl/robin_map.h>
+#include <tsl/robin_set.h>
+
+#include <atomic>
+#include <cmath>
+#include <numeric>
+
+#include "core/fail.h"
+#include "core/parallel.h"
+#include "core/random.h"
+#include "data/build_matrix.h"
+
+namespace sparseflow {
+namespace {
+
+constexpr size_t kRowBlock = 4096;
+
+struct IdHash {
+  size_t operator()(uint64_t id) const { return mix_bits(id); }
+};
+
+uint64_t largest_id(const SparseRows& rows) {
+  uint64_t largest = 0;
+  for (size_t row = 0; row < rows.rows(); ++row) {
+    if (rows.offsets[row + 1] > rows.offsets[row]) largest = std::max(largest, rows.id(rows.offsets[row + 1] - 1));
+  }
+  return largest;
+}
+
+SparseRows sorted_rows(const SparseRows& rows, const RowOrigins& origins) {
+  Buffer<uint32_t> indices(rows.indices.size()), high_bits(rows.high_bits.size());
+  Buffer<float> values(rows.values.size());
+  parallel_blocks(rows.rows(), kRowBlock, [&](size_t begin, size_t end) {
+    std::vector<size_t> order;
+    for (size_t row = begin; row < end; ++row) {
+      size_t entry = rows.offsets[row];
+      order.resize(rows.offsets[row + 1] - entry);
+      std::iota(order.begin(), order.end(), entry);
+      std::ranges::sort(order, {}, [&](size_t i) { return rows.id(i); });
+      for (size_t i = 0; i < order.size(); ++i, ++entry) {
+        if (i > 0 && rows.id(order[i]) == rows.id(order[i - 1]))
+          refuse("{}: the index {} is in this row twice", origins.place(row), rows.id(order[i]));
+        indices[entry] = rows.indices[order[i]];
+        values[entry] = rows.values[order[i]];
+        if (!high_bits.empty()) high_bits[entry] = rows.high_bits[order[i]];
+      }
+    }
+  });
+  return {rows.offsets, std::move(indices).share(), std::move(values).share(), std::move(high_bits).share(), true};
+}
+
+}  // namespace
+
+SparseRows checked_rows(const SparseRows& rows, const RowOrigins& origins) {
+  if (rows.is_checked) return rows;
+  const size_t entries = rows.indices.size();
+  if (rows.offsets.empty() || rows.offsets[0] != 0 || rows.offsets[rows.rows()] != entries ||
+      !std::ranges::is_sorted(rows.offsets)) {
+    refuse("the offsets of sparse rows must rise from 0 to the number of indices, which is {}", entries);
+  }
+  if (rows.values.size() != entries || (!rows.high_bits.empty() && rows.high_bits.size() != entries)) {
+    refuse("sparse rows have {} indices, but {} values", entries, rows.values.size());
+  }
+  std::atomic<bool> needs_sorting = !rows.high_bits.empty();
+  parallel_blocks(rows.rows(), kRowBlock, [&](size_t begin, size_t end) {
+    for (size_t row = begin; row < end; ++row) {
+      int infinities = 0, descents = 0;
+      for (size_t i = rows.offsets[row]; i < rows.offsets[row + 1]; ++i)
+        infinities += std::abs(rows.values[i]) == INFINITY;
+      for (size_t i = rows.offsets[row] + 1; i < rows.offsets[row + 1]; ++i)
+        descents += rows.indices[i - 1] >= rows.indices[i];
+      if (infinities > 0) refuse("{}: a value is infinite", origins.place(row));
+      if (descents > 0) needs_sorting = true;
+    }
+  });
+  return needs_sorting ? sorted_rows(rows, origins) : SparseRows{rows.offsets, rows.indices, rows.values, {}, true};
+}
+
+struct FeatureIds::Lookup {
+  tsl::robin_map<uint64_t, uint32_t, IdHash> column_of;
+};
+
+FeatureIds::FeatureIds(const SparseRows& rows) {
+  constexpr size_t kAlwaysDirect = 1 << 10;
+  const size_t entries = rows.indices.size();
+  if (const uint64_t largest = largest_id(rows); largest < std::min<size_t>(2 * entries + kAlwaysDirect, INT32_MAX)) {
+    is_seen_.resize(largest + 1);
+    parallel_blocks(entries, 1 << 18, [&, seen = is_seen_.data()](size_t begin, size_t end) {
+      for (const uint32_t id : std::span(rows.indices.data() + begin, end - begin)) {
+        // Reading first keeps the line shared between the threads.
+        if (const std::atomic_ref mark(seen[id]); mark.load(std::memory_order_relaxed) == 0)
+          mark.store(1, std::memory_order_relaxed);
+      }
+    });
+    if (is_seen_.size() > 2 * std::ranges::count(is_seen_, 1) + kAlwaysDirect) {
+      for (size_t id = 0; id < is_seen_.size(); ++id) {
+        if (is_seen_[id] != 0) ids_.push_back(id);
+      }
+      is_seen_ = {};
+    }
+  } else {
+    tsl::robin_set<uint64_t, IdHash> seen;
+    for (size_t entry = 0; entry < entries; ++entry) seen.insert(rows.id(entry));
+    ids_.assign(seen.begin(), seen.end());
+    std::ranges::sort(ids_);
+  }
+  index();
+}
+
+FeatureIds::FeatureIds(ByteReader& reader) : is_seen_(reader.values<uint8_t>()), ids_(reader.values<uint64_t>()) {
+  reader.check((is_seen_.empty() || ids_.empty()) && std::ranges::is_sorted(ids_, std::less_equal()),
+               "its feature indices are out of order");
+  index();
+}
+
+void FeatureIds::write(ByteWriter& writer) const {
+  writer.values(is_seen_);
+  writer.values(ids_);
+}
+
+void FeatureIds::index() {
+  seen_count_ = ids_.size() + is_seen_.size() - std::ranges::count(is_seen_, 0);
+  first_seen_ = std::ranges::find(is_seen_, 1) - is_seen_.begin();
+  auto lookup = std::make_shared<Lookup>();
+  lookup->column_of.reserve(ids_.size());
+  for (uint32_t column = 0; column < ids_.size(); ++column) lookup->column_of.emplace(ids_[column], column);
+  lookup_ = std::move(lookup);
+}
+
+SparseMatrix FeatureIds::encode(const SparseRows& rows, size_t& unseen) const {
+  if (ids_.empty() && largest_id(rows) < is_seen_.size()) {
+    const bool has_gaps = first_seen_ + seen_count_ != is_seen_.size();
+    for (size_t row = 0; row < rows.rows(); ++row) {
+      for (size_t i = rows.offsets[row]; i < rows.offsets[row + 1] && (has_gaps || rows.indices[i] < first_seen_); ++i)
+        unseen += is_seen_[rows.indices[i]] == 0;
+    }
+    return {rows.offsets, rows.indices, rows.values, columns()};
+  }
+  SparseMatrix matrix = build_matrix(rows.rows(), columns(), [&](size_t row, RowSink& sink) {
+    for (size_t entry = rows.offsets[row]; entry < rows.offsets[row + 1]; ++entry) {
+      const uint64_t id = rows.id(entry);
+      if (ids_.empty()) {
+        if (id < is_seen_.size() && is_seen_[id] != 0) sink.add(id, rows.values[entry]);
+      } else if (const auto found = lookup_->column_of.find(id); found != lookup_->column_of.end()) {
+        sink.add(found->second, rows.values[entry]);
+      }
+    }
+  });
+  unseen += rows.indices.size() - matrix.indices.size();
+  return matrix;
+}
+
+}  // namespace sparseflow

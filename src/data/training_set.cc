@@ -1,0 +1,202 @@
+#include "data/training_set.h"
+
+#include <cmath>
+#include <numeric>
+
+#include "algorithms/weighted_quantile.h"
+#include "core/fail.h"
+#include "core/parallel.h"
+#include "core/random.h"
+#include "core/text.h"
+#include "data/column_checks.h"
+#include "data/dates.h"
+#include "data/names.h"
+#include "data/settle.h"
+
+namespace sparseflow {
+namespace {
+
+InputColumn learn_column(const Column& column, int ngrams, Monitor& monitor) {
+  InputColumn input{column.name, column.kind, column.style};
+  if (column.kind == ColumnKind::Text) input.vocabulary = Vocabulary(column, ngrams);
+  if (column.kind == ColumnKind::Date)
+    input.has_time_of_day = std::ranges::any_of(
+        column.numbers, [](double seconds) { return std::abs(std::fmod(seconds, kSecondsADay)) > 0; });
+  if (column.kind != ColumnKind::Category) return input;
+  input.categories = Categories::of(column);
+  if (const auto twins = input.categories.case_twins()) {
+    monitor.note(fmt::format("column {} has both {} and {}, which stay apart", quote(column.name), quote(twins->first),
+                             quote(twins->second)));
+  }
+  return input;
+}
+
+Schema learn_schema(Dataset& data, const ColumnRoles& roles, const SupervisedOptions& options, Monitor& monitor) {
+  Schema schema;
+  schema.is_sparse = data.sparse.has_value();
+  schema.file_options = {.missing = options.missing, .date_format = options.date_format};
+  schema.headerless_width = data.has_header ? 0 : data.columns.size();
+  schema.label = data.columns[*roles.label].name;
+  if (roles.weight) schema.weight = data.columns[*roles.weight].name;
+  if (roles.offset) schema.offset = data.columns[*roles.offset].name;
+  for (size_t position = 0; position < data.columns.size(); ++position) {
+    Column& column = data.columns[position];
+    if (!roles.is_ignored[position]) settle_column(column, roles.kinds[position], {options, data.origins, monitor});
+    if (roles.is_ignored[position] ||
+        (roles.is_feature(position) && roles.kinds[position] == ColumnKind::Strings && is_useless(column, monitor))) {
+      schema.ignored.push_back(column.name);
+    } else if (roles.is_feature(position)) {
+      if (schema.is_sparse)
+        refuse("beside sparse rows, the column {} must be the label, the weight or the offset", quote(column.name));
+      monitor.progress("Encoding", static_cast<double>(position) / static_cast<double>(data.columns.size()),
+                       column.name);
+      schema.add(learn_column(column, options.ngrams, monitor));
+    }
+  }
+  if (schema.is_sparse) {
+    data.sparse = checked_rows(*data.sparse, data.origins);
+    schema.ids = FeatureIds(*data.sparse);
+  }
+  if (schema.columns().empty() && schema.ids.seen_count() == 0)
+    refuse("{} has no feature to learn from, only the label", data.origins.source());
+  return schema;
+}
+
+std::vector<double> class_factors(const std::vector<std::string>& entries, const Task& task, const Targets& targets) {
+  if (!task.has_classes()) refuse_usage("--class-weight needs a label with classes");
+  std::vector<double> factors(task.classes.size(), 1);
+  const Categories known(task.classes);
+  for (const std::string& entry : split_entries(entries)) {
+    if (entry == "balanced") {
+      std::vector<double> totals(factors.size());
+      for (size_t row = 0; row < targets.labels.size(); ++row)
+        totals[static_cast<size_t>(targets.labels[row])] += targets.weight(row);
+      const double mean = std::accumulate(totals.begin(), totals.end(), 0.0) / static_cast<double>(totals.size());
+      for (size_t k = 0; k < factors.size(); ++k) factors[k] *= totals[k] > 0 ? mean / totals[k] : 1;
+      continue;
+    }
+    const size_t colon = entry.rfind(':');
+    const std::optional<double> factor =
+        colon == std::string::npos ? std::nullopt : parse_double(entry.substr(colon + 1));
+    if (!factor || !(*factor >= 0) || std::isinf(*factor))
+      refuse_usage("--class-weight is {}, but must be \"balanced\" or LABEL:WEIGHT", quote(entry));
+    const uint32_t found = known.find(entry.substr(0, colon));
+    if (found == CategoryFeature::kUnseen)
+      refuse("--class-weight names {}, which is not a class of the label", quote(entry.substr(0, colon)));
+    factors[found] *= *factor;
+  }
+  return factors;
+}
+
+void weigh_classes(Targets& targets, const std::vector<double>& factors) {
+  Buffer<double> weights(targets.labels.size());
+  for (size_t row = 0; row < weights.size(); ++row)
+    weights[row] = targets.weight(row) * factors[static_cast<size_t>(targets.labels[row])];
+  targets.weights = std::move(weights).share();
+}
+
+Dataset validation_data(const SupervisedOptions& options, const Schema& schema, Monitor& monitor) {
+  if (options.validation_data) return *options.validation_data;
+  // Read as strings, so that the training data's kinds decide, and not this file's.
+  ColumnOptions reading{static_cast<const FileOptions&>(options), schema.label};
+  for (const InputColumn& column : schema.columns()) reading.categorical.push_back(column.name);
+  return read_dataset({options.validate}, reading, monitor);
+}
+
+Examples examples_of(const Dataset& data, const TrainingSet& set, TrainingSet::MissingValues missing) {
+  Examples examples{set.schema.encode(data), set.task.targets_of(data, set.schema)};
+  if (missing == TrainingSet::MissingValues::Refused) refuse_missing_values(examples.features.sparse, data.origins);
+  return examples;
+}
+
+}  // namespace
+
+TrainingSet::TrainingSet(Dataset data, const SupervisedOptions& options, MissingValues missing, Monitor& monitor)
+    : seed(options.seed) {
+  check_dataset(data);
+  if (data.rows() == 0) refuse("{} has no rows", data.origins.source());
+  const ColumnNames names(data);
+  const ColumnRoles roles(names, options);
+  if (!roles.label)
+    refuse_usage("{}: which column is to be predicted? Pass --label with one of {}", names.source(), names.listing());
+  if ((validation_fraction = parse_double(options.validate)) &&
+      !(*validation_fraction > 0 && *validation_fraction < 1)) {
+    refuse_usage("--validate is {}, but must be a file, or a fraction between 0 and 1", options.validate);
+  }
+  schema = learn_schema(data, roles, options, monitor);
+  task = Task(data, data.columns[*roles.label], options.loss, monitor);
+  if (!schema.offset.empty() && task.outputs() > 1)
+    refuse_usage("--offset needs a regression or two classes: one offset cannot tell more classes apart");
+  examples = examples_of(data, *this, missing);
+  if (options.validation_data || !(options.validate.empty() || validation_fraction)) {
+    const Dataset other = validation_data(options, schema, monitor);
+    check_dataset(other);
+    validation = examples_of(other, *this, missing);
+  }
+  if ((has_class_weights = !options.class_weight.empty())) {
+    const std::vector<double> factors = class_factors(options.class_weight, task, examples.targets);
+    weigh_classes(examples.targets, factors);
+    if (validation) weigh_classes(validation->targets, factors);
+    if (task.has_probabilities()) monitor.note("classes are weighted, so the probabilities are no longer calibrated");
+  }
+  if (weighted_rows().empty()) refuse("{}: every row has the weight 0", names.source());
+  warn_of_suspect_columns(schema, task, examples, monitor);
+}
+
+RowList TrainingSet::weighted_rows() const {
+  RowList rows(examples.features.rows);
+  std::iota(rows.begin(), rows.end(), 0);
+  if (!examples.targets.weights.empty())
+    std::erase_if(rows, [&](uint32_t row) { return examples.targets.weights[row] == 0; });
+  return rows;
+}
+
+std::vector<Fold> TrainingSet::folds(size_t small_rows, size_t most_folds) const {
+  RowList rows = weighted_rows();
+  if (rows.size() < (validation_fraction ? 2 : 10)) return {};
+  Random(seed, 1).shuffle(std::span(rows));
+  if (task.has_classes())
+    std::ranges::stable_sort(rows, {}, [&](uint32_t row) { return examples.targets.labels[row]; });
+  constexpr double kMostHeldOut = 50'000;
+  const auto count = static_cast<double>(rows.size());
+  const double share =
+      std::clamp(validation_fraction.value_or(std::min(0.2, kMostHeldOut / count)), 1 / count, 1 - 1 / count);
+  std::vector<Fold> all(!validation_fraction && rows.size() < small_rows ? most_folds : 1);
+  // Dealing the sorted rows out in turn gives each fold its share of each class.
+  std::vector<int> fold_of(examples.features.rows, -2);
+  for (size_t i = 0; i < rows.size(); ++i) {
+    const bool is_held_out =
+        std::floor((static_cast<double>(i) + 1) * share + 0.5) > std::floor(static_cast<double>(i) * share + 0.5);
+    fold_of[rows[i]] = all.size() > 1 ? static_cast<int>(i % all.size()) : is_held_out ? 0 : -1;
+  }
+  for (int fold = 0; fold < std::ssize(all); ++fold) {
+    for (uint32_t row = 0; row < fold_of.size(); ++row) {
+      if (fold_of[row] != -2) (fold_of[row] == fold ? all[fold].held_out : all[fold].fitted).push_back(row);
+    }
+  }
+  return all;
+}
+
+std::vector<double> best_constant(const Task& task, const Targets& targets, const RowList& rows) {
+  if (task.loss == Loss::Quantile) {
+    std::vector<std::pair<double, double>> weighted;
+    for (const uint32_t row : rows)
+      weighted.emplace_back(targets.labels[row] - targets.offset(row), targets.weight(row));
+    return {weighted_quantile(weighted, task.quantile)};
+  }
+  std::vector<double> sums(std::max<size_t>(task.classes.size(), 1));
+  double total = 0;
+  for (const uint32_t row : rows) {
+    const double weight = targets.weight(row), label = targets.labels[row], offset = targets.offset(row);
+    if (task.has_classes()) {
+      sums[static_cast<size_t>(label)] += weight;
+    } else {
+      sums[0] += weight * (task.loss == Loss::Poisson ? label : label - offset);
+    }
+    total += task.loss == Loss::Poisson && offset != 0 ? weight * std::exp(offset) : weight;
+  }
+  for (double& sum : sums) sum /= total;
+  return sums;
+}
+
+}  // namespace sparseflow

@@ -1,0 +1,1 @@
+sparseflow_library(interchange LINKS sf_linear)

@@ -1,0 +1,29 @@
+#include "sparseflow/interchange/files.h"
+
+#include "core/file.h"
+#include "interchange/exports.h"
+#include "linear/weights.h"
+#include "model/model_file.h"
+
+namespace sparseflow {
+
+std::shared_ptr<Model> model_from_bytes(std::string_view bytes, const std::string& source) {
+  auto [kind, body] = open_model_bytes(bytes, source);
+  std::shared_ptr<Model> model;
+  if (kind == ModelKind::Linear) model = std::make_shared<LinearModel>(read_linear_model(body));
+  body.check(body.at_end(), "it has bytes after its end");
+  return model;
+}
+
+std::shared_ptr<Model> load_model(const std::string& path) { return model_from_bytes(read_file(path), path); }
+
+void export_model(const Model& model, const std::string& format, const std::string& path) {
+  const auto* linear = dynamic_cast<const LinearModel*>(&model);
+  if (format == "liblinear" && linear != nullptr) return export_liblinear(*linear, path);
+  const char* const formats = linear != nullptr                  ? "liblinear or saved-model"
+                              : model.kind() == ModelKind::Trees ? "xgboost or saved-model"
+                                                                 : "word2vec";
+  refuse_usage("this model cannot be written as {}. Pass --format {}", quote(format), formats);
+}
+
+}  // namespace sparseflow

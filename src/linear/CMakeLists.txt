@@ -1,0 +1,1 @@
+sparseflow_library(linear LINKS sf_model)

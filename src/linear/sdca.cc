@@ -1,0 +1,236 @@
+// Stochastic dual coordinate ascent (Shalev-Shwartz and Zhang 2013; with L1, 2014) on the problem of problem.h.
+//
+// The weights are kept unshrunk, as v = Σ c·α·x / l2. The intercept is a feature whose penalty is centred on its last
+// value, which is the method of multipliers for Σ c·α = 0.
+
+#include <numeric>
+
+#include "algorithms/losses.h"
+#include "core/random.h"
+#include "linear/problem.h"
+
+namespace sparseflow::linear {
+namespace {
+
+// Everything that a visit needs, in the order of the visits, so that only the row itself is fetched at random.
+struct Visit {
+  uint64_t start;
+  uint32_t size, row;
+  float square_norm, weight;
+  float label;  // a class's number; a regression reads its own, which a float may not hold
+  // A row whose duals stay put sits out ever more epochs (Hsieh et al. 2008; Glasmachers and Dogan 2013).
+  uint16_t rest, rest_left;
+};
+
+void prefetch_lines(const void* first, size_t bytes) {
+  constexpr size_t kLine = 64, kMostBytes = 512;
+  const char* const start = static_cast<const char*>(first);
+  for (size_t at = 0; at < std::min(bytes, kMostBytes); at += kLine) __builtin_prefetch(start + at);
+  __builtin_prefetch(start + bytes);
+}
+
+template <class L>
+class Sdca {
+ public:
+  Sdca(const Problem& problem, Fit& fit, const Stopping& stopping)
+      : problem_(problem),
+        fit_(fit),
+        stopping_(stopping),
+        kernels_(row_kernels(fit.lanes, problem.l1 > 0)),
+        shrink_(static_cast<float>(problem.l1 / problem.l2)),
+        intercept_square_(!problem.has_intercept         ? 0
+                          : problem.mean_square_norm > 0 ? problem.mean_square_norm / 4
+                                                         : 1),
+        random_(stopping.seed, 2),
+        visits_(problem.rows.size()) {
+    for (size_t i = 0; i < visits_.size(); ++i) {
+      const uint32_t row = problem.rows[i];
+      visits_[i] = {problem.matrix.offsets[row],
+                    static_cast<uint32_t>(problem.matrix.row(row).size),
+                    row,
+                    problem.square_norms[row],
+                    static_cast<float>(problem.targets.weight(row)),
+                    static_cast<float>(problem.targets.labels[row])};
+    }
+    fit.duals.empty() ? fit.duals.resize(problem.matrix.rows() * fit.lanes) : resume();
+    fit.l2_of_duals = problem.l2;
+  }
+
+  Certificate solve() {
+    Certificate certificate{.gap = NAN};
+    double optimism = 1;  // of the estimate, when it was last checked
+    for (int epoch = 1;; ++epoch) {
+      random_.shuffle(std::span(visits_));
+      fit_.lanes == 1 ? visit_rows<true>() : visit_rows<false>();
+      const size_t sample = std::min(visits_.size(), std::max<size_t>(4000, visits_.size() / 32));
+      const Certificate estimate = measure(sample);
+      if (!std::isfinite(estimate.gap)) break;
+      stopping_.report(epoch, estimate.relative_gap());
+      if (estimate.relative_gap() * optimism <= stopping_.tolerance * 1.1 || epoch >= stopping_.most_epochs) {
+        certificate = certify();
+        certificate.epochs = epoch;
+        if (certificate.meets(stopping_.tolerance) || epoch >= stopping_.most_epochs) break;
+        optimism = estimate.gap > 0 ? std::clamp(certificate.relative_gap() / estimate.relative_gap(), 1.0, 10.0) : 1;
+        if (optimism > 2) wake_all();
+      }
+      certificate.gap = NAN;
+      if (problem_.has_intercept) move_intercepts();
+    }
+    if (shrink_ > 0)
+      std::ranges::transform(fit_.weights, fit_.weights.begin(), [&](float v) { return shrunk(v, shrink_); });
+    return certificate;
+  }
+
+ private:
+  SparseRow row_of(const Visit& visit) const {
+    return {problem_.matrix.indices.data() + visit.start, problem_.matrix.values.data() + visit.start, visit.size};
+  }
+
+  double label_of(const Visit& visit, size_t k) const {
+    if constexpr (std::is_same_v<L, SquaredLoss> || std::is_same_v<L, PoissonLoss>)
+      return problem_.targets.labels[visit.row];
+    return visit.label == static_cast<float>(first_class_ + k) ? 1 : -1;
+  }
+
+  // Rounding to a float must not take a dual out of its domain.
+  static double dual_of(float stored, double label) {
+    return std::is_same_v<L, PoissonLoss> ? std::min<double>(stored, label) : stored;
+  }
+
+  // With a weaker penalty the same duals would give far larger weights, and the same weights far smaller duals.
+  void resume() {
+    const auto factor = static_cast<float>(std::sqrt(std::min(1.0, problem_.l2 / fit_.l2_of_duals)));
+    for (float& dual : fit_.duals) dual *= factor;
+    std::ranges::fill(fit_.weights, 0);
+    for (const Visit& visit : visits_) {
+      float steps[kMostLanes];
+      for (size_t k = 0; k < fit_.lanes; ++k)
+        steps[k] = static_cast<float>(fit_.duals[visit.row * fit_.lanes + k] * (visit.weight / problem_.l2));
+      kernels_.add(row_of(visit), steps, fit_.weights.data());
+    }
+  }
+
+  void prefetch_row(const Visit& visit) const {
+    const SparseRow row = row_of(visit);
+    prefetch_lines(row.indices, 4 * row.size);
+    prefetch_lines(row.values, 4 * row.size);
+    prefetch_lines(&fit_.duals[visit.row * fit_.lanes], 4 * (fit_.lanes - 1));
+  }
+
+  void prefetch_weights(const Visit& visit) const {
+    const SparseRow row = row_of(visit);
+    for (size_t i = 0; i < std::min<size_t>(row.size, 64); ++i) {
+      const float* const column = &fit_.weights[row.indices[i] * fit_.lanes];
+      __builtin_prefetch(column);
+      __builtin_prefetch(column + fit_.lanes - 1);
+    }
+  }
+
+  template <bool kIsSingle>
+  void visit_rows() {
+    constexpr size_t kAhead = 6;
+    constexpr uint16_t kLongestRest = 15;
+    const size_t count = kIsSingle ? 1 : fit_.count;
+    const double inverse_l2 = 1 / problem_.l2;
+    float scores[kMostLanes], steps[kMostLanes] = {};
+    for (size_t i = 0; i < visits_.size(); ++i) {
+      if (i + kAhead < visits_.size()) {
+        if (visits_[i + kAhead].rest_left == 0) prefetch_row(visits_[i + kAhead]);
+        if (!kIsSingle && visits_[i + 1].rest_left == 0) prefetch_weights(visits_[i + 1]);
+      }
+      Visit& visit = visits_[i];
+      if (visit.rest_left > 0) {
+        --visit.rest_left;
+        continue;
+      }
+      kernels_.score(row_of(visit), fit_.weights.data(), shrink_, scores);
+      const double reach = visit.weight * inverse_l2, curvature = reach * (visit.square_norm + intercept_square_),
+                   offset = problem_.targets.offset(visit.row);
+      float* const duals = &fit_.duals[visit.row * fit_.lanes];
+      bool has_moved = false;
+      for (size_t k = 0; k < count; ++k) {
+        const double label = label_of(visit, k);
+        const auto dual = static_cast<float>(
+            L::quick_step(dual_of(duals[k], label), label, scores[k] + fit_.intercepts[k] + offset, curvature));
+        const double step = reach * (double{dual} - std::exchange(duals[k], dual));
+        fit_.intercepts[k] += intercept_square_ * step;
+        steps[k] = static_cast<float>(step);
+        has_moved |= step != 0;
+      }
+      if (has_moved) kernels_.add(row_of(visit), steps, fit_.weights.data());
+      visit.rest = has_moved ? 0 : std::min<uint16_t>(2 * visit.rest + 1, kLongestRest);
+      visit.rest_left = visit.rest / 2;
+    }
+  }
+
+  void wake_all() {
+    for (Visit& visit : visits_) visit.rest = visit.rest_left = 0;
+  }
+
+  void move_intercepts() {
+    for (const uint32_t row : problem_.rows) {
+      const double reach = intercept_square_ * problem_.targets.weight(row) / problem_.l2;
+      for (size_t k = 0; k < fit_.count; ++k) fit_.intercepts[k] += reach * fit_.duals[row * fit_.lanes + k];
+    }
+  }
+
+  double penalty() const {
+    return sum_over(fit_.weights.size(), 1, [&](size_t i, double* sum) {
+      const double weight = shrunk(fit_.weights[i], shrink_);
+      *sum += problem_.l1 * std::abs(weight) + problem_.l2 / 2 * weight * weight;
+    })[0];
+  }
+
+  // The gap is a sum over rows of terms that are never negative, so some rows give a fair estimate of it.
+  // For a sample, the penalty is estimated too: at the optimum without L1, it is half of Σ c·α·w·x.
+  Certificate measure(size_t sample) const {
+    const size_t all = visits_.size();
+    const bool is_exact = sample == all;
+    const std::vector<double> sums = sum_over(sample, 3, [&](size_t position, double* out) {
+      const uint32_t row = problem_.rows[is_exact ? position : position * all / sample];
+      float scores[kMostLanes];
+      kernels_.score(problem_.matrix.row(row), fit_.weights.data(), shrink_, scores);
+      for (size_t k = 0; k < fit_.count; ++k) {
+        const double label = problem_.label(row, fit_.first + k), weight = problem_.targets.weight(row);
+        const double score = scores[k] + fit_.intercepts[k] + problem_.targets.offset(row),
+                     dual = dual_of(fit_.duals[row * fit_.lanes + k], label);
+        const double loss = L::primal(score, label);
+        out[0] += weight * loss;
+        out[1] += weight * (loss + L::dual(dual, label) + dual * score);
+        out[2] += weight * dual * scores[k] / 2;
+      }
+    });
+    const double scale = static_cast<double>(all) / static_cast<double>(sample);
+    return {scale * sums[0] + (is_exact ? penalty() : scale * std::max(sums[2], 0.0)), scale * sums[1]};
+  }
+
+  Certificate certify() const {
+    Certificate certificate = measure(visits_.size());
+    if (!problem_.has_intercept) return certificate;
+    const std::vector<double> duals = dual_objectives(problem_, fit_, [&](size_t position, double* out) {
+      const uint32_t row = problem_.rows[position];
+      for (size_t k = 0; k < fit_.count; ++k)
+        out[k] = dual_of(fit_.duals[row * fit_.lanes + k], problem_.label(row, fit_.first + k));
+    });
+    certificate.gap = certificate.objective - std::accumulate(duals.begin(), duals.end(), 0.0);
+    return certificate;
+  }
+
+  const Problem& problem_;
+  Fit& fit_;
+  const Stopping& stopping_;
+  const RowKernels kernels_;
+  const float shrink_;
+  const double intercept_square_;  // of the feature that stands for the intercept
+  const size_t first_class_ = problem_.task.outputs() == 1 ? 1 : fit_.first;
+  Random random_;
+  Buffer<Visit> visits_;
+};
+
+}  // namespace
+
+Certificate solve_by_sdca(const Problem& problem, Fit& fit, const Stopping& stopping) {
+  return with_loss(problem.task.loss, [&]<class L>(L) { return Sdca<L>(problem, fit, stopping).solve(); });
+}
+
+}  // namespace sparseflow::linear

@@ -1,0 +1,1 @@
+sparseflow_library(model LINKS sf_data dep::zlib)

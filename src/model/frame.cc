@@ -1,0 +1,46 @@
+#include "model/frame.h"
+
+#include "core/text.h"
+#include "model/metrics.h"
+#include "model/model_file.h"
+
+namespace sparseflow {
+
+ModelFrame::ModelFrame(const TrainingSet& set, const OptionList& options)
+    : schema(set.schema), task(set.task), record{.rows = set.examples.features.rows, .options = options.values()} {
+  task.constant = best_constant(task, set.examples.targets, set.weighted_rows());
+  if (set.validation) std::erase_if(record.options, [](const auto& option) { return option.first == "validate"; });
+}
+
+ModelFrame::ModelFrame(ByteReader& reader) : schema(reader), task(reader), record(read_record(reader)) {}
+
+void ModelFrame::write(ByteWriter& writer) const {
+  schema.write(writer);
+  task.write(writer);
+  write_record(writer, record);
+}
+
+void HeldOutScores::add(const Targets& targets, const RowList& rows, std::span<const double> scores) {
+  for (const uint32_t row : rows) {
+    labels_.push_back(targets.labels[row]);
+    weights_.push_back(targets.weight(row));
+    offsets_.push_back(targets.offset(row));
+  }
+  scores_.insert(scores_.end(), scores.begin(), scores.end());
+}
+
+Targets HeldOutScores::targets() const {
+  return {Array<double>::borrow(labels_), Array<double>::borrow(weights_), Array<double>::borrow(offsets_)};
+}
+
+double HeldOutScores::loss(const Task& task) const { return mean_loss(task, targets(), scores_); }
+
+void HeldOutScores::record_in(ModelFrame& frame, const TrainingSet& set, size_t folds) const {
+  frame.record.validation = metrics_of(frame.task, targets(), scores_);
+  frame.record.constant_validation = metrics_of(frame.task, targets(), constant_scores(frame.task, targets()));
+  frame.record.validation_method = set.validation ? counted(labels_.size(), "validation row")
+                                   : folds > 1    ? fmt::format("{} folds", folds)
+                                                  : counted(labels_.size(), "held-out row");
+}
+
+}  // namespace sparseflow

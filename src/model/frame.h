@@ -1,0 +1,36 @@
+#pragma once
+
+#include "core/options.h"
+#include "data/training_set.h"
+#include "sparseflow/model/supervised_model.h"
+
+namespace sparseflow {
+
+// What a supervised model has, whichever trainer made it.
+struct ModelFrame {
+  ModelFrame(const TrainingSet& set, const OptionList& options);
+  explicit ModelFrame(ByteReader& reader);
+  void write(ByteWriter& writer) const;
+
+  Schema schema;
+  Task task;
+  TrainingRecord record;
+};
+
+// The scores that models gave to rows which they were not fitted on.
+class HeldOutScores {
+ public:
+  // `scores` has task.outputs() for each of the rows, with offsets.
+  void add(const Targets& targets, const RowList& rows, std::span<const double> scores);
+  // The mean of the loss that suits the task: what settings are chosen by.
+  double loss(const Task& task) const;
+  // Puts the metrics into the record.
+  void record_in(ModelFrame& frame, const TrainingSet& set, size_t folds) const;
+
+ private:
+  Targets targets() const;
+
+  std::vector<double> labels_, weights_, offsets_, scores_;
+};
+
+}  // namespace sparseflow
