@@ -87,13 +87,17 @@ FeatureIds::FeatureIds(const SparseRows& rows) {
   const size_t entries = rows.indices.size();
   if (const uint64_t largest = largest_id(rows); largest < std::min<size_t>(2 * entries + kAlwaysDirect, INT32_MAX)) {
     is_seen_.resize(largest + 1);
-    parallel_blocks(entries, 1 << 18, [&, seen = is_seen_.data()](size_t begin, size_t end) {
-      for (const uint32_t id : std::span(rows.indices.data() + begin, end - begin)) {
-        // Reading first keeps the line shared between the threads.
-        if (const std::atomic_ref mark(seen[id]); mark.load(std::memory_order_relaxed) == 0)
-          mark.store(1, std::memory_order_relaxed);
-      }
+    // Threads mark copies of their own, as far as those are small beside the rows.
+    std::vector<std::vector<uint8_t>> marks(std::clamp<size_t>(entries / (4 * largest + 65536), 1, thread_count()));
+    parallel_for(marks.size(), [&](size_t part, int) {
+      marks[part].resize(largest + 1);
+      uint8_t* const seen = marks[part].data();
+      const size_t begin = entries * part / marks.size();
+      for (const uint32_t id : std::span(rows.indices.data() + begin, entries * (part + 1) / marks.size() - begin))
+        seen[id] = 1;
     });
+    for (const std::vector<uint8_t>& part : marks)
+      std::ranges::transform(is_seen_, part, is_seen_.begin(), std::bit_or());
     if (is_seen_.size() > 2 * std::ranges::count(is_seen_, 1) + kAlwaysDirect) {
       for (size_t id = 0; id < is_seen_.size(); ++id) {
         if (is_seen_[id] != 0) ids_.push_back(id);

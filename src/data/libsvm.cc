@@ -59,22 +59,24 @@ struct DigitRun {
 
 // The usual pair, such as `1234:0.5678` or `7:1`. Returns its end, or null for any other.
 const char* scan_short_pair(const char* at, uint32_t& index, float& value) {
-  static constexpr double kScales[] = {1, 1e1, 1e2, 1e3, 1e4, 1e5, 1e6, 1e7, 1e8};
+  static constexpr int64_t kScales[] = {1, 10, 100, 1'000, 10'000, 100'000, 1'000'000, 10'000'000, 100'000'000};
+  static constexpr double kInverses[] = {1, 1e-1, 1e-2, 1e-3, 1e-4, 1e-5, 1e-6, 1e-7, 1e-8};
   const DigitRun id(at);
   if (id.length == 0 || at[id.length] != ':') return nullptr;
   at += id.length + 1;
   const bool is_negative = *at == '-';
   at += is_negative ? 1 : 0;
   if (!is_digit(*at)) return nullptr;
-  double number = *at++ - '0';
+  int64_t number = *at++ - '0';
+  int decimals = 0;
   for (int digits = 1; is_digit(*at) && digits < 7; ++digits) number = number * 10 + (*at++ - '0');
   if (*at == '.') {
     const DigitRun fraction(at + 1);
-    number = (number * kScales[fraction.length] + fraction.value) / kScales[fraction.length];
+    number = number * kScales[decimals = fraction.length] + fraction.value;
     at += 1 + fraction.length;
   }
   index = id.value;
-  value = static_cast<float>(is_negative ? -number : number);
+  value = static_cast<float>(static_cast<double>(is_negative ? -number : number) * kInverses[decimals]);
   return *at == ' ' || *at == '\n' ? at : nullptr;
 }
 

@@ -22,11 +22,10 @@ struct Visit {
   uint16_t rest, rest_left;
 };
 
-void prefetch_lines(const void* first, size_t bytes) {
-  constexpr size_t kLine = 64, kMostBytes = 512;
-  const char* const start = static_cast<const char*>(first);
-  for (size_t at = 0; at < std::min(bytes, kMostBytes); at += kLine) __builtin_prefetch(start + at);
-  __builtin_prefetch(start + bytes);
+// GCC drops a call to a function that only prefetches, since it has no effect, unless the call is inlined first.
+[[gnu::always_inline]] inline void prefetch_lines(const void* first, size_t bytes) {
+  // A fixed number, since a loop's end would be mispredicted. The processor fetches the rest of a long row itself.
+  for (const size_t at : {0, 64, 128, 192}) __builtin_prefetch(static_cast<const char*>(first) + std::min(at, bytes));
 }
 
 template <class L>
@@ -60,7 +59,7 @@ class Sdca {
     Certificate certificate{.gap = NAN};
     double optimism = 1;  // of the estimate, when it was last checked
     for (int epoch = 1;; ++epoch) {
-      random_.shuffle(std::span(visits_));
+      shuffle_visits();
       fit_.lanes == 1 ? visit_rows<true>() : visit_rows<false>();
       const size_t sample = std::min(visits_.size(), std::max<size_t>(4000, visits_.size() / 32));
       const Certificate estimate = measure(sample);
@@ -110,19 +109,30 @@ class Sdca {
     }
   }
 
-  void prefetch_row(const Visit& visit) const {
+  [[gnu::always_inline]] void prefetch_row(const Visit& visit) const {
     const SparseRow row = row_of(visit);
     prefetch_lines(row.indices, 4 * row.size);
     prefetch_lines(row.values, 4 * row.size);
-    prefetch_lines(&fit_.duals[visit.row * fit_.lanes], 4 * (fit_.lanes - 1));
+    __builtin_prefetch(&fit_.duals[visit.row * fit_.lanes]);
+    __builtin_prefetch(&fit_.duals[(visit.row + 1) * fit_.lanes - 1]);
   }
 
-  void prefetch_weights(const Visit& visit) const {
+  [[gnu::always_inline]] void prefetch_weights(const Visit& visit) const {
     const SparseRow row = row_of(visit);
     for (size_t i = 0; i < std::min<size_t>(row.size, 64); ++i) {
       const float* const column = &fit_.weights[row.indices[i] * fit_.lanes];
       __builtin_prefetch(column);
       __builtin_prefetch(column + fit_.lanes - 1);
+    }
+  }
+
+  // Among many rows, short runs stay together: a run is one trip to memory, and is too short to bias the pass.
+  void shuffle_visits() {
+    const size_t run = std::clamp<size_t>(visits_.size() / 8192, 1, 16);
+    for (size_t left = visits_.size() / run; left > 0; --left) {
+      Visit* const last = &visits_[(left - 1) * run];
+      if (const size_t drawn = random_.below(left); drawn + 1 < left)
+        std::swap_ranges(last, last + run, &visits_[drawn * run]);
     }
   }
 

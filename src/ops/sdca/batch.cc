@@ -32,7 +32,7 @@ std::vector<int64_t> example_starts(const Operand& indices, int64_t examples) {
   return starts;
 }
 
-void prefetch_range(const void* begin, const void* end) {
+[[gnu::always_inline]] inline void prefetch_range(const void* begin, const void* end) {
   constexpr int kCacheLine = 64, kMostLines = 8;
   const char* line = static_cast<const char*>(begin);
   for (int i = 0; i < kMostLines && line < end; ++i, line += kCacheLine) __builtin_prefetch(line);
