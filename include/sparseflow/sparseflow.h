@@ -10,3 +10,4 @@
 #include "sparseflow/linear/linear.h"
 #include "sparseflow/ops/all.h"
 #include "sparseflow/runtime/session.h"
+#include "sparseflow/trees/trees.h"

@@ -3,6 +3,7 @@
 #include "cli/command.h"
 #include "cli/describe.h"
 #include "linear/weights.h"
+#include "trees/forest.h"
 
 namespace sparseflow::cli {
 namespace {
@@ -57,7 +58,10 @@ Command supervised_command(Command command, Trained (*train)(Dataset, const Opti
 std::vector<Command> train_commands() {
   return {supervised_command(train_command("linear", "A linear model: logistic, hinge, least squares or Poisson",
                                            "sparseflow train linear reviews.csv --label stars -o reviews.model"),
-                             train_linear)};
+                             train_linear),
+          supervised_command(train_command("trees", "Gradient-boosted trees",
+                                           "sparseflow train trees houses.csv --label price -o houses.model"),
+                             train_trees)};
 }
 
 }  // namespace sparseflow::cli

@@ -1,1 +1,1 @@
-sparseflow_library(interchange LINKS sf_linear)
+sparseflow_library(interchange LINKS sf_linear sf_trees dep::json)

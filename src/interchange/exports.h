@@ -3,9 +3,12 @@
 #include <string>
 
 #include "sparseflow/linear/linear.h"
+#include "sparseflow/trees/trees.h"
 
 namespace sparseflow {
 
 void export_liblinear(const LinearModel& model, const std::string& path);
+
+void export_xgboost(const TreesModel& model, const std::string& path);
 
 }  // namespace sparseflow

@@ -4,6 +4,7 @@
 #include "interchange/exports.h"
 #include "linear/weights.h"
 #include "model/model_file.h"
+#include "trees/forest.h"
 
 namespace sparseflow {
 
@@ -11,6 +12,7 @@ std::shared_ptr<Model> model_from_bytes(std::string_view bytes, const std::strin
   auto [kind, body] = open_model_bytes(bytes, source);
   std::shared_ptr<Model> model;
   if (kind == ModelKind::Linear) model = std::make_shared<LinearModel>(read_linear_model(body));
+  if (kind == ModelKind::Trees) model = std::make_shared<TreesModel>(read_trees_model(body));
   body.check(body.at_end(), "it has bytes after its end");
   return model;
 }
@@ -20,6 +22,8 @@ std::shared_ptr<Model> load_model(const std::string& path) { return model_from_b
 void export_model(const Model& model, const std::string& format, const std::string& path) {
   const auto* linear = dynamic_cast<const LinearModel*>(&model);
   if (format == "liblinear" && linear != nullptr) return export_liblinear(*linear, path);
+  const auto* forest = dynamic_cast<const TreesModel*>(&model);
+  if (format == "xgboost" && forest != nullptr) return export_xgboost(*forest, path);
   const char* const formats = linear != nullptr                  ? "liblinear or saved-model"
                               : model.kind() == ModelKind::Trees ? "xgboost or saved-model"
                                                                  : "word2vec";

@@ -1,0 +1,1 @@
+sparseflow_library(trees LINKS sf_model)

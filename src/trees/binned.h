@@ -1,0 +1,46 @@
+#pragma once
+
+#include <vector>
+
+#include "data/schema.h"
+#include "trees/tree.h"
+
+namespace sparseflow::trees {
+
+// A feature as one byte a row.
+struct BinnedFeature {
+  static constexpr int kEveryCopy = -1;
+
+  bool is_category() const { return input.kind == Input::Kind::Category; }
+  bool is_sparse() const { return column.empty(); }
+  uint32_t value_bins() const { return bins - (has_missing ? 1 : 0); }
+
+  Input input;
+  // A target statistic comes in several copies, of which each tree sees one.
+  int copy = kEveryCopy;
+  std::vector<float> edges;
+  uint32_t bins = 0;  // the last is for missing values, if there are any
+  bool has_missing = false;
+  uint8_t usual_bin = 0;  // that of zero; for a category, that of the empty one, if there is one
+  bool has_empty_category = false;
+  size_t unusual_rows = 0;
+
+  Buffer<uint8_t> column;
+  // Or else, the rows that are not in the usual bin, ascending.
+  std::vector<uint32_t> sparse_rows;
+  std::vector<uint8_t> sparse_bins;
+};
+
+struct BinningRules {
+  size_t most_bins;
+  size_t least_leaf_rows;
+};
+
+// Features that no split could use are left out. The same values get the same bins, whether they are stored densely or
+// not.
+std::vector<BinnedFeature> bin_features(const Schema& schema, const Features& features, const BinningRules& rules);
+// `columns` holds each copy of the statistics in turn.
+std::vector<BinnedFeature> bin_statistics(const std::vector<std::vector<float>>& columns, size_t copies,
+                                          const BinningRules& rules);
+
+}  // namespace sparseflow::trees

@@ -1,0 +1,234 @@
+#include "trees/grower.h"
+
+#include <cfloat>
+
+#include "core/parallel.h"
+
+namespace sparseflow::trees {
+namespace {
+
+// Handing work to another thread takes about a microsecond.
+constexpr double kLeastSharedWork = 2500;
+constexpr size_t kMostNarrowCells = 16'384;
+
+}  // namespace
+
+Grower::Grower(const TrainingMatrix& matrix, const GrowthRules& rules)
+    : matrix_(matrix), rules_(rules), is_narrow_(matrix.cells() <= kMostNarrowCells || matrix.tiles().size() == 1) {
+  const size_t blocks = (matrix.rows() + kRowBlock - 1) / kRowBlock,
+               count = std::clamp<size_t>(blocks / 2, 1, thread_count());
+  for (size_t i = 0; i < count; ++i) {
+    const size_t begin = blocks * i / count * kRowBlock,
+                 end = std::min(matrix.rows(), blocks * (i + 1) / count * kRowBlock);
+    shards_.push_back({begin, end, RowPartition(end - begin), RowPartition(end - begin),
+                       Buffer<Cell>(is_narrow_ ? matrix.cells() : 0)});
+  }
+}
+
+void Grower::for_each_shard(double work, FunctionRef<void(Shard&)> visit) {
+  if (work < kLeastSharedWork) {
+    for (Shard& shard : shards_) visit(shard);
+  } else {
+    parallel_for(shards_.size(), [&](size_t number, int) { visit(shards_[number]); });
+  }
+}
+
+bool Grower::may_split(const Leaf& leaf) const {
+  return leaf.sums.rows >= 2 * static_cast<size_t>(rules_.least_leaf_rows) &&
+         (rules_.most_depth == 0 || leaf.depth < rules_.most_depth);
+}
+
+Buffer<Cell> Grower::take_histogram() {
+  if (spare_histograms_.empty()) return Buffer<Cell>(matrix_.cells());
+  Buffer<Cell> histogram = std::move(spare_histograms_.back());
+  spare_histograms_.pop_back();
+  return histogram;
+}
+
+size_t Grower::count_rows(size_t leaf) const {
+  size_t rows = 0;
+  for (const Shard& shard : shards_) rows += shard.sampled.rows_of(leaf).size();
+  return rows;
+}
+
+void Grower::sum_shard(Shard& shard, size_t leaf, bool clears, Cell* histogram) const {
+  for (const Tile* tile : used_tiles_) {
+    if (clears) matrix_.clear(*tile, histogram);
+    matrix_.add_rows(*tile, shard.sampled.rows_of(leaf), gradients_, histogram);
+  }
+}
+
+void Grower::search_by_children(Leaf& smaller, Leaf* larger, size_t summed_shards) {
+  const auto search = [&](size_t child, int) {
+    Leaf& leaf = child == 0 ? smaller : *larger;
+    if (!may_split(leaf)) return;
+    const SplitFinder finder(matrix_, rules_, scales_, leaf.sums);
+    Cell* const cells = leaf.histogram.data();
+    for (const Tile* tile : used_tiles_) {
+      const size_t begin = matrix_.first_cell(tile->first_feature), end = matrix_.first_cell(tile->end_feature);
+      for (size_t number = 0; number < summed_shards; ++number) {
+        const Cell* const part = shards_[number].histogram.data();
+        if (child == 1) {
+          std::transform(cells + begin, cells + end, part + begin, cells + begin, std::minus());
+        } else if (number == 0) {
+          std::copy(part + begin, part + end, cells + begin);
+        } else {
+          std::transform(cells + begin, cells + end, part + begin, cells + begin, std::plus());
+        }
+      }
+      matrix_.complete(*tile, leaf.sums.total, cells);
+      finder.search(*tile, cells, *is_used_, leaf.best);
+    }
+  };
+  const ThreadCount threads(shards_.size() == 1 ? 1 : 0);
+  parallel_for(larger != nullptr ? 2 : 1, search);
+}
+
+void Grower::search_by_tiles(size_t smaller_number, Leaf* larger) {
+  Leaf& smaller = leaves_[smaller_number];
+  const SplitFinder small_finder(matrix_, rules_, scales_, smaller.sums),
+      large_finder(matrix_, rules_, scales_, (larger != nullptr ? *larger : smaller).sums);
+  struct alignas(64) Bests {
+    Candidate smaller, larger;
+  };
+  std::vector<Bests> bests(thread_count());
+  parallel_for(used_tiles_.size(), [&](size_t number, int worker) {
+    const Tile& tile = *used_tiles_[number];
+    Cell* const cells = smaller.histogram.data();
+    matrix_.clear(tile, cells);
+    for (const Shard& shard : shards_) matrix_.add_rows(tile, shard.sampled.rows_of(smaller_number), gradients_, cells);
+    matrix_.complete(tile, smaller.sums.total, cells);
+    if (may_split(smaller)) small_finder.search(tile, cells, *is_used_, bests[worker].smaller);
+    if (larger == nullptr || !may_split(*larger)) return;
+    const size_t begin = matrix_.first_cell(tile.first_feature), end = matrix_.first_cell(tile.end_feature);
+    Cell* const rest = larger->histogram.data();
+    std::transform(rest + begin, rest + end, cells + begin, rest + begin, std::minus());
+    large_finder.search(tile, rest, *is_used_, bests[worker].larger);
+  });
+  for (const Bests& best : bests) {
+    if (best.smaller.beats(smaller.best)) smaller.best = best.smaller;
+    if (larger != nullptr && best.larger.beats(larger->best)) larger->best = best.larger;
+  }
+}
+
+// A sparse feature is spread over a column of zeros, as its bins' differences from the usual one.
+Grower::Router Grower::router_for(const Candidate& candidate) {
+  const BinnedFeature& feature = *matrix_.features()[candidate.feature];
+  Router router{feature.column.data(), {}};
+  if (feature.is_sparse()) {
+    sparse_column_.resize(matrix_.rows());
+    for (size_t i = 0; expanded_ != nullptr && i < expanded_->sparse_rows.size(); ++i)
+      sparse_column_[expanded_->sparse_rows[i]] = 0;
+    for (size_t i = 0; i < feature.sparse_rows.size(); ++i)
+      sparse_column_[feature.sparse_rows[i]] = feature.sparse_bins[i] ^ feature.usual_bin;
+    expanded_ = &feature;
+    router.column = sparse_column_.data();
+  }
+  const uint8_t mask = feature.is_sparse() ? feature.usual_bin : 0;
+  for (uint32_t bin = 0; bin < feature.bins; ++bin) {
+    router.sides[bin ^ mask] = feature.is_category()         ? !candidate.left_categories.has(bin)
+                               : bin == feature.value_bins() ? candidate.missing_goes_right
+                                                             : bin > candidate.last_left_bin;
+  }
+  return router;
+}
+
+Split Grower::describe(size_t leaf, Tree& tree) const {
+  const Candidate& best = leaves_[leaf].best;
+  const BinnedFeature& feature = *matrix_.features()[best.feature];
+  Split split{.leaf = static_cast<uint32_t>(leaf),
+              .input = best.feature,
+              .gain = static_cast<float>(std::min<double>(best.gain, FLT_MAX))};
+  if (feature.is_category()) {
+    CategorySet right = best.left_categories;
+    if (feature.has_empty_category && right.has(0)) right.add(CategorySet::kUnseen);
+    for (uint32_t& word : right.words) word = ~word;
+    split.set = tree.sets.size();
+    tree.sets.push_back(right);
+  } else {
+    split.threshold = best.last_left_bin < feature.edges.size() ? feature.edges[best.last_left_bin] : FLT_MAX;
+    split.missing_goes_right = best.missing_goes_right ? 1 : 0;
+  }
+  return split;
+}
+
+// Under a monotone constraint, all below one child stays on its side of the middle.
+void Grower::bound_children(const Candidate& candidate, LeafSums& left, LeafSums& right) const {
+  const int direction = rules_.monotone[candidate.feature];
+  if (direction == 0) return;
+  const SplitFinder finder(matrix_, rules_, scales_, left);
+  const double middle = (finder.value_of(left.total) + finder.value_of(right.total)) / 2;
+  (direction > 0 ? left : right).highest = (direction > 0 ? right : left).lowest = middle;
+}
+
+void Grower::split(size_t number, bool is_last) {
+  const size_t new_number = leaves_.size();
+  Leaf &right = leaves_.emplace_back(), &left = leaves_[number];
+  const Candidate chosen = std::exchange(left.best, {});
+  right.sums = left.sums;
+  right.sums.total -= left.sums.total = chosen.left;
+  right.depth = ++left.depth;
+  bound_children(chosen, left.sums, right.sums);
+  const bool left_is_smaller = hessian_of(left.sums.total) <= hessian_of(right.sums.total);
+  const size_t smaller = left_is_smaller ? number : new_number;
+  const bool goes_on = !is_last && (rules_.most_depth == 0 || left.depth < rules_.most_depth);
+
+  const Router router = router_for(chosen);
+  const double work = static_cast<double>(left.sums.rows) * (1 + (is_narrow_ ? matrix_.cells_a_row() / 8 : 0));
+  const bool is_shared = work >= kLeastSharedWork;
+  for_each_shard(work, [&](Shard& shard) {
+    shard.sampled.split(number, router.column, router.sides);
+    shard.passengers.split(number, router.column, router.sides);
+    if (is_narrow_ && goes_on)
+      sum_shard(shard, smaller, is_shared || &shard == shards_.data(),
+                (is_shared ? shard : shards_[0]).histogram.data());
+  });
+  right.sums.rows = count_rows(new_number);
+  left.sums.rows -= right.sums.rows;
+  if (!goes_on || !(may_split(left) || may_split(right))) return;
+  right.histogram = take_histogram();
+  if (left_is_smaller) std::swap(left.histogram, right.histogram);
+  Leaf* const larger = left_is_smaller ? &right : &left;
+  is_narrow_ ? search_by_children(leaves_[smaller], larger, is_shared ? shards_.size() : 1)
+             : search_by_tiles(smaller, larger);
+  for (Leaf* const leaf : {&left, &right}) {
+    if (!leaf->best.exists()) spare_histograms_.push_back(std::move(leaf->histogram));
+  }
+}
+
+Tree Grower::grow(const Cell* gradients, const Scales& scales, Cell total, const std::vector<uint8_t>& is_used) {
+  gradients_ = gradients;
+  scales_ = scales;
+  is_used_ = &is_used;
+  used_tiles_.clear();
+  for (const Tile& tile : matrix_.tiles()) {
+    if (std::any_of(&is_used[tile.first_feature], is_used.data() + tile.end_feature, std::identity()))
+      used_tiles_.push_back(&tile);
+  }
+  leaves_.clear();
+  leaves_.reserve(rules_.most_leaves);
+  Leaf& root = leaves_.emplace_back(Leaf{.sums = {total, count_rows(0)}, .histogram = take_histogram()});
+  if (is_narrow_)
+    for_each_shard(static_cast<double>(matrix_.rows()),
+                   [&](Shard& shard) { sum_shard(shard, 0, true, shard.histogram.data()); });
+  is_narrow_ ? search_by_children(root, nullptr, shards_.size()) : search_by_tiles(0, nullptr);
+
+  Tree tree;
+  while (std::ssize(leaves_) < rules_.most_leaves) {
+    const size_t leaf =
+        std::ranges::max_element(leaves_, {}, [](const Leaf& candidate) { return candidate.best.gain; }) -
+        leaves_.begin();
+    if (!leaves_[leaf].best.exists()) break;
+    tree.splits.push_back(describe(leaf, tree));
+    split(leaf, std::ssize(leaves_) + 1 == rules_.most_leaves);
+  }
+  for (Leaf& leaf : leaves_) {
+    tree.values.push_back(
+        static_cast<float>(SplitFinder(matrix_, rules_, scales_, leaf.sums).value_of(leaf.sums.total)));
+    tree.rows.push_back(static_cast<float>(std::max<size_t>(leaf.sums.rows, 1)));
+    if (!leaf.histogram.empty()) spare_histograms_.push_back(std::move(leaf.histogram));
+  }
+  return tree;
+}
+
+}  // namespace sparseflow::trees
