@@ -88,11 +88,6 @@ HWY_AFTER_NAMESPACE();
 #if HWY_ONCE
 namespace sparseflow {
 
-HWY_EXPORT(multiply_add_here);
-HWY_EXPORT(dot_doubles);
-HWY_EXPORT(dot_floats);
-HWY_EXPORT(add_scaled_here);
-
 void multiply_add(Strided a, const float* b, size_t b_step, float* c, size_t c_step, size_t rows, size_t depth,
                   size_t columns) {
   SF_DISPATCH(multiply_add_here)(a, b, b_step, c, c_step, rows, depth, columns);

@@ -21,7 +21,7 @@ bool spin_until(Condition holds) {
   constexpr std::chrono::microseconds kPatience(300);
   const auto start = std::chrono::steady_clock::now();
   do {
-    for (int i = 0; i < 64; ++i) {
+    for (int i = 0; i < 1024; ++i) {
       if (holds()) return true;
 #ifdef __x86_64__
       __builtin_ia32_pause();

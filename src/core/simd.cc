@@ -1,8 +1,5 @@
 #include "core/simd.h"
 
-#include <hwy/targets.h>
-
-#include <cstdint>
 #include <cstdlib>
 
 #include "core/fail.h"
@@ -10,45 +7,38 @@
 namespace sparseflow {
 namespace {
 
-struct SimdTarget {
-  const char* name;
-  int64_t bits;
-};
+constexpr const char* kTargetNames[] = {"avx512", "avx2", "portable"};
 
-constexpr int64_t kPortableBits = HWY_EMU128 | HWY_SCALAR;
-constexpr SimdTarget kSimdTargets[] = {
-    {"avx512", HWY_AVX3}, {"avx2", HWY_AVX2}, {"neon", HWY_NEON}, {"portable", kPortableBits}};
-
-int64_t processor_bits() {
-  static const int64_t kBits = hwy::SupportedTargets();
-  return kBits;
+// With the further instructions that Highway's targets of these names use.
+int best_target() {
+#ifdef __x86_64__
+  if (__builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma") && __builtin_cpu_supports("bmi2") &&
+      __builtin_cpu_supports("aes") && __builtin_cpu_supports("pclmul")) {
+    const bool has_avx512 = __builtin_cpu_supports("avx512f") && __builtin_cpu_supports("avx512vl") &&
+                            __builtin_cpu_supports("avx512dq") && __builtin_cpu_supports("avx512bw");
+    return static_cast<int>(has_avx512 ? SimdTarget::Avx512 : SimdTarget::Avx2);
+  }
+#endif
+  return static_cast<int>(SimdTarget::Portable);
 }
 
-void restrict_dispatch(std::string name) {
+SimdTarget target_named(std::string name) {
   if (const char* asked = std::getenv("SPARSEFLOW_SIMD"); name.empty() && asked != nullptr) name = asked;
-  for (const SimdTarget& target : kSimdTargets) {
-    if ((name.empty() || name == target.name) && (processor_bits() & target.bits) != 0) {
-      return hwy::GetChosenTarget().Update(target.bits | kPortableBits);
-    }
+  for (int target = best_target(); target < std::ssize(kTargetNames); ++target) {
+    if (name.empty() || name == kTargetNames[target]) return static_cast<SimdTarget>(target);
   }
-  refuse_usage("SPARSEFLOW_SIMD is {}, which this processor cannot run. Unset it, or use \"portable\".", quote(name));
+  refuse_usage("SPARSEFLOW_SIMD is {}, which this processor cannot run. Unset it, or use \"portable\"", quote(name));
+}
+
+SimdTarget& chosen_target() {
+  static SimdTarget target = target_named("");
+  return target;
 }
 
 }  // namespace
 
-std::vector<std::string> simd_targets() {
-  std::vector<std::string> names;
-  for (const SimdTarget& target : kSimdTargets) {
-    if ((processor_bits() & target.bits) != 0) names.emplace_back(target.name);
-  }
-  return names;
-}
-
-void use_simd_target(const std::string& name) {
-  choose_simd_target();
-  restrict_dispatch(name);
-}
-
-void choose_simd_target() { [[maybe_unused]] static const bool kChosen = (restrict_dispatch(""), true); }
+std::vector<std::string> simd_targets() { return {kTargetNames + best_target(), std::end(kTargetNames)}; }
+void use_simd_target(const std::string& name) { chosen_target() = target_named(name); }
+SimdTarget simd_target() { return chosen_target(); }
 
 }  // namespace sparseflow

@@ -103,8 +103,6 @@ HWY_AFTER_NAMESPACE();
 #if HWY_ONCE
 namespace sparseflow::linear {
 
-HWY_EXPORT(choose_row_kernels);
-
 RowKernels row_kernels(size_t lanes, bool shrinks) {
   RowKernels kernels{};
   SF_DISPATCH(choose_row_kernels)(lanes, shrinks, &kernels);

@@ -82,7 +82,8 @@ void Booster::choose_features() {
   }
   std::ranges::sort(open, {}, [&](uint32_t feature) { return matrix_.rank_of(feature); });
   Random(rules_.seed, 2 * trees_.size() + 1000).shuffle(std::span(open));
-  open.resize(static_cast<size_t>(std::ceil(rules_.column_fraction * static_cast<double>(open.size()))));
+  const auto share = static_cast<size_t>(std::ceil(rules_.column_fraction * static_cast<double>(open.size())));
+  open.resize(std::min(open.size(), std::max(share, rules_.least_columns)));
   std::ranges::fill(is_used_, 0);
   for (const uint32_t feature : open) is_used_[feature] = 1;
 }

@@ -11,6 +11,8 @@ struct BoostingRules {
   double learning_rate;
   double row_fraction, column_fraction;
   uint64_t seed;
+  // A tree that sees fewer could find no interactions in a narrow table.
+  size_t least_columns = 1;
 };
 
 // Gradient boosting (Friedman 2001) with Newton steps, fitted to some rows of a matrix. It scores all of them.

@@ -90,10 +90,6 @@ HWY_AFTER_NAMESPACE();
 #if HWY_ONCE
 namespace sparseflow::trees {
 
-HWY_EXPORT(compute_gradients_here);
-HWY_EXPORT(softmax_rows_here);
-HWY_EXPORT(round_gradients_here);
-
 GradientTotals compute_gradients(const GradientRule& rule, const GradientRows& rows) {
   GradientTotals totals;
   SF_DISPATCH(compute_gradients_here)(rule, rows, &totals);

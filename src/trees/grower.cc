@@ -125,10 +125,11 @@ Grower::Router Grower::router_for(const Candidate& candidate) {
     router.column = sparse_column_.data();
   }
   const uint8_t mask = feature.is_sparse() ? feature.usual_bin : 0;
-  for (uint32_t bin = 0; bin < feature.bins; ++bin) {
-    router.sides[bin ^ mask] = feature.is_category()         ? !candidate.left_categories.has(bin)
-                               : bin == feature.value_bins() ? candidate.missing_goes_right
-                                                             : bin > candidate.last_left_bin;
+  const bool is_category = feature.is_category();
+  for (uint32_t bin = 0, bins = feature.bins, missing = feature.value_bins(); bin < bins; ++bin) {
+    router.sides[bin ^ mask] = is_category      ? !candidate.left_categories.has(bin)
+                               : bin == missing ? candidate.missing_goes_right
+                                                : bin > candidate.last_left_bin;
   }
   return router;
 }

@@ -18,7 +18,7 @@ constexpr int32_t hessian_of(Cell cell) { return static_cast<int32_t>(cell); }
 
 // The bins of some consecutive features, stored row by row, whose part of a histogram fits in the cache.
 struct Tile {
-  static constexpr size_t kMostDense = 8;
+  static constexpr size_t kMostDense = 10;  // their cells' addresses stay in registers
   template <class Position>
   struct SparseRows {
     Buffer<uint32_t> starts;

@@ -40,7 +40,7 @@ void for_each_block(const Forest& forest, const Features& features, Work work) {
     if (!blocks[worker]) blocks[worker].emplace(forest, features, statistics);
     const size_t first = number * InputBlock::kRows, count = std::min(InputBlock::kRows, features.rows - first);
     blocks[worker]->load(first, count);
-    work(blocks[worker]->values(), first, count);
+    work(*blocks[worker], first, count);
   });
 }
 
@@ -51,7 +51,7 @@ trees::Tree read_tree(ByteReader& reader, const std::vector<Input>& inputs) {
                   tree.rows.size() == tree.values.size();
   for (size_t number = 0; is_sound && number < tree.splits.size(); ++number) {
     const trees::Split& split = tree.splits[number];
-    is_sound = split.leaf <= number && split.input < inputs.size() &&
+    is_sound = split.leaf <= number && std::isfinite(split.threshold) && split.input < inputs.size() &&
                (inputs[split.input].kind == Input::Kind::Category ? split.set < tree.sets.size()
                                                                   : split.set == trees::Split::kNoSet);
   }
@@ -91,17 +91,18 @@ TreesModel read_trees_model(ByteReader& reader) {
   for (size_t count = reader.count(); count > 0; --count) forest->trees.push_back(read_tree(reader, forest->inputs));
   reader.check(forest->outputs() == frame->task.outputs() && std::ranges::is_sorted(forest->inputs, std::less_equal()),
                "its trees do not fit its columns");
-  forest->prepare(schema);
+  forest->predictor = trees::Predictor(*forest, schema.sparse_columns());
   return {frame, forest};
 }
 
 void TreesModel::add_scores(const Features& features, const RowOrigins&, std::span<double> scores) const {
   const size_t outputs = forest_->outputs();
-  for_each_block(*forest_, features, [&](const float* block, size_t first, size_t count) {
+  for_each_block(*forest_, features, [&](InputBlock& block, size_t first, size_t count) {
+    std::vector<double> sums(outputs * InputBlock::kRows);
+    block.add_trees(sums.data());
     for (size_t output = 0; output < outputs; ++output) {
-      double sums[InputBlock::kRows] = {};
-      add_trees(*forest_, output, outputs, block, count, sums);
-      for (size_t i = 0; i < count; ++i) scores[(first + i) * outputs + output] += forest_->base[output] + sums[i];
+      for (size_t i = 0; i < count; ++i)
+        scores[(first + i) * outputs + output] += forest_->base[output] + sums[output * InputBlock::kRows + i];
     }
   });
 }
@@ -129,13 +130,13 @@ void TreesModel::explain(const Features& features, std::span<const size_t> outpu
                          std::span<double> contributions) const {
   const auto parts = parts_of_inputs(*forest_, frame().schema);
   const std::vector<trees::ShapleyTree> walkers(forest_->trees.begin(), forest_->trees.end());
-  for_each_block(*forest_, features, [&](const float* block, size_t first, size_t count) {
+  for_each_block(*forest_, features, [&](const InputBlock& block, size_t first, size_t count) {
     for (size_t row = first; row < first + count; ++row) {
       const std::span<double> own = contributions.subspan(row * width, width);
       std::vector<double> shares(parts.size());
       own.back() = forest_->base[outputs[row]];
       for (size_t number = outputs[row]; number < walkers.size(); number += forest_->outputs()) {
-        walkers[number].add_shares(block + (row - first), InputBlock::kRows, shares);
+        walkers[number].add_shares(block.values() + (row - first), InputBlock::kStep, shares);
         own.back() += walkers[number].mean();
       }
       for (size_t input = 0; input < parts.size(); ++input) {

@@ -58,8 +58,6 @@ HWY_AFTER_NAMESPACE();
 #if HWY_ONCE
 namespace sparseflow::trees {
 
-HWY_EXPORT(choose_scanner);
-
 ThresholdScanner threshold_scanner() {
   ThresholdScanner scanner = nullptr;
   SF_DISPATCH(choose_scanner)(&scanner);

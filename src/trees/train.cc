@@ -28,6 +28,7 @@ void collect_inputs(Forest& forest, const trees::TrainingMatrix& matrix) {
 void record_settings(Figures& outcome, const trees::Settings& settings) {
   outcome.set("trees", settings.rounds);
   outcome.set("leaves", settings.rules.growth.most_leaves);
+  outcome.set("min_leaf_rows", settings.rules.growth.least_leaf_rows);
   outcome.set("learning_rate", settings.rules.learning_rate);
   outcome.set("l2", settings.rules.growth.penalty.l2);
   outcome.set("row_fraction", settings.rules.row_fraction);
@@ -48,14 +49,14 @@ void declare_options(OptionList& list, TreesOptions& options) {
   list.number("max-depth", options.max_depth, Range::at_least(-1),
               "The most splits from root to leaf; 0 for any number");
   list.number("min-leaf-rows", options.min_leaf_rows, Range::at_least(1),
-              "The fewest rows of a leaf. 20, or fewer for under 500 rows");
+              "The fewest rows of a leaf. 20, or fewer for a small table or by validation");
   list.number("bins", options.bins, Range::at_least(2), "The most bins of a number column, up to 255");
   list.number("l1", options.l1, Range::at_least(0), "The penalty on the leaves' absolute values");
   list.number("l2", options.l2, Range::at_least(0), "The penalty on the leaves' squared values. auto is 1");
   list.number("row-fraction", options.row_fraction, Range::above(0, 1),
-              "The share of rows that each round sees. 1, or 0.8 with --trees auto");
+              "The share of rows that each round sees. 1, or 0.7 with --trees auto");
   list.number("column-fraction", options.column_fraction, Range::above(0, 1),
-              "The share of features that each tree sees. 1, or 0.7 with --trees auto");
+              "The share of features that each tree sees. 1, or 0.5 with --trees auto");
   list.list("monotone", "NAME:+|-", options.monotone,
             "Columns with which the prediction may only rise (+) or only fall (-)");
 }
@@ -90,7 +91,7 @@ TreesModel train_trees(Dataset given_data, const TreesOptions& given, Monitor& m
   const auto forest = std::make_shared<Forest>(
       Forest{.base = booster.base(), .trees = booster.take_trees(), .statistics = std::move(fitted.statistics)});
   collect_inputs(*forest, *fitted.matrix);
-  forest->prepare(frame->schema);
+  forest->predictor = trees::Predictor(*forest, frame->schema.sparse_columns());
   if (forest->inputs.empty()) monitor.warn("no tree found a split, so the model is a constant");
   return {frame, forest};
 }

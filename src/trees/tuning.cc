@@ -99,25 +99,31 @@ std::vector<Fold> folds_for(const TrainingData& data, const TrainingSet& set) {
   return {fold};
 }
 
-// Tries smaller or larger trees for as long as they do better and the work allows.
-Trial search_leaves(CrossValidation& validation, Trial best, int most_rounds) {
+// Tries smaller leaves, and then fewer or more of them, for as long as that does better and the work allows.
+Trial search_shapes(CrossValidation& validation, Trial best, int most_rounds, const TreesOptions& options) {
+  // One split is a noisy judge, so the usual shape stays unless another is clearly ahead.
+  const double margin = validation.folds() > 1 ? 0.001 : 0.005;
   constexpr double kMostWork = 2e10;
   const auto work_of = [&](const Trial& trial) { return validation.work_a_round() * trial.curve.x.back(); };
   double spent = work_of(best);
-  const auto improves = [&](int leaves) {
+  const auto improves = [&](int GrowthRules::* setting, int value) {
     if (spent + 3 * work_of(best) > kMostWork) return false;
     Settings settings{best.settings.rules, most_rounds};
-    settings.rules.growth.most_leaves = leaves;
+    settings.rules.growth.*setting = value;
     Trial trial = validation.run(settings, true);
     spent += work_of(trial);
-    const bool is_better = trial.loss < best.loss;
+    const bool is_better = trial.loss < best.loss * (1 - margin);
     if (is_better) best = std::move(trial);
     return is_better;
   };
-  if (improves(12)) {
-    std::ignore = improves(5) && improves(3);
+  const auto improves_with = [&](int leaves) { return improves(&GrowthRules::most_leaves, leaves); };
+  if (!options.min_leaf_rows && best.settings.rules.growth.least_leaf_rows > 6)
+    improves(&GrowthRules::least_leaf_rows, 3);
+  if (options.max_leaves) return best;
+  if (improves_with(12)) {
+    std::ignore = improves_with(5) && improves_with(3);
   } else {
-    std::ignore = improves(80) && improves(200);
+    std::ignore = improves_with(80) && improves_with(200);
   }
   return best;
 }
@@ -135,9 +141,10 @@ Settings choose_settings(TrainingData& data, const TrainingSet& set, const Trees
                            options.max_depth,
                            least_leaf_rows(options, frame.record.rows),
                            {options.l1, options.l2.value_or(1)}};
-  Settings settings{{growth, options.learning_rate.value_or(0.1), options.row_fraction.value_or(is_auto ? 0.8 : 1),
-                     options.column_fraction.value_or(is_auto ? 0.7 : 1), options.seed},
-                    options.trees.value_or(kUsualRounds)};
+  Settings settings{
+      {growth, options.learning_rate.value_or(0.1), options.row_fraction.value_or(is_auto ? 0.7 : 1),
+       options.column_fraction.value_or(is_auto ? 0.5 : 1), options.seed, options.column_fraction ? 1U : 5U},
+      options.trees.value_or(kUsualRounds)};
   if (!is_auto && !set.validation && !set.validation_fraction) return settings;
   std::vector<Fold> folds = folds_for(data, set);
   if (folds.empty()) {
@@ -158,7 +165,7 @@ Settings choose_settings(TrainingData& data, const TrainingSet& set, const Trees
     settings.rounds = static_cast<int>(std::clamp(2e10 / work, 500.0, 5000.0));
   }
   Trial best = validation.run(settings, is_auto);
-  if (is_auto && !options.max_leaves) best = search_leaves(validation, std::move(best), settings.rounds);
+  if (is_auto) best = search_shapes(validation, std::move(best), settings.rounds, options);
   best.scores.record_in(frame, set, validation.folds());
   frame.record.curve = best.curve;
   if (is_auto && best.settings.rounds == settings.rounds)
