@@ -26,9 +26,6 @@ sparseflow_dependency(random123 librandom123-dev Random123/philox.h)
 sparseflow_dependency(robin_map robin-map-dev tsl/robin_map.h)
 sparseflow_dependency(utf8proc libutf8proc-dev utf8proc.h utf8proc)
 sparseflow_dependency(zlib zlib1g-dev zlib.h z)
-if(SPARSEFLOW_TESTS)
-  sparseflow_dependency(rapidcheck librapidcheck-dev rapidcheck.h rapidcheck)
-endif()
 
 if(missing_packages)
   message(FATAL_ERROR "sparseflow needs more libraries. On Debian or Ubuntu:\n"

@@ -28,7 +28,17 @@ function(sparseflow_test name)
   target_link_libraries(test_${name} PRIVATE ${arg_LINKS} sf_test_support GTest::gmock_main)
   set_target_properties(test_${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests/bin)
   add_test(NAME ${name} COMMAND test_${name} --gtest_brief=1)
-  set_tests_properties(${name} PROPERTIES ENVIRONMENT "RC_PARAMS=seed=1" TIMEOUT 900)
+  set_tests_properties(${name} PROPERTIES ENVIRONMENT "ASAN_OPTIONS=allocator_may_return_null=1" TIMEOUT 900)
+endfunction()
+
+# sparseflow_python_test(NAME DEPENDS targets...): the folder's test_*.py, which use programs as a user does.
+function(sparseflow_python_test name)
+  cmake_parse_arguments(PARSE_ARGV 1 arg "" "" DEPENDS)
+  add_custom_target(test_${name} ALL)
+  add_dependencies(test_${name} ${arg_DEPENDS})
+  add_test(NAME ${name} COMMAND Python3::Interpreter -B -m unittest discover -s ${CMAKE_CURRENT_SOURCE_DIR})
+  set_tests_properties(${name} PROPERTIES TIMEOUT 900
+    ENVIRONMENT "SPARSEFLOW_BUILD=${PROJECT_BINARY_DIR};PYTHONPATH=${PROJECT_SOURCE_DIR}/tests/support")
 endfunction()
 
 # What `./dev build` makes, and the generated sources that the linter needs. Folders add themselves to both.

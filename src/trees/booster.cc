@@ -42,6 +42,7 @@ Booster::Booster(const TrainingMatrix& matrix, const Targets& targets, const Tas
       has_all_rows_(fitted.size() == matrix.rows() && rules.row_fraction == 1),
       block_totals_(step_ / kBlock + 1),
       is_used_(matrix.features().size()) {
+  if (matrix.features().empty()) rules_.row_fraction = 1;  // a sample could only add noise to the constant
   double mean_weight = 0;
   for (const uint32_t row : fitted) mean_weight += targets.weight(row) / static_cast<double>(fitted.size());
   for (const uint32_t row : fitted) {

@@ -1,0 +1,31 @@
+"""Writes WordNet's definitions as train.csv and test.csv, into the folder given."""
+
+from __future__ import annotations
+
+import csv
+import sys
+import zlib
+from collections.abc import Iterator
+from pathlib import Path
+
+PARTS = {"noun": "noun", "verb": "verb", "adj": "adjective", "adv": "adverb"}
+TEST_ONE_IN = 5
+
+
+def definitions() -> Iterator[tuple[str, str]]:
+    for suffix, part in PARTS.items():
+        for line in Path(f"/usr/share/wordnet/data.{suffix}").read_text(encoding="latin-1").splitlines():
+            if not line.startswith(" "):  # the licence is indented
+                yield part, line.partition(" | ")[2].partition('; "')[0].strip()
+
+
+def main() -> None:
+    rows = sorted(definitions(), key=lambda row: zlib.crc32(row[1].encode()))
+    cut = len(rows) // TEST_ONE_IN
+    for name, part in (("test", rows[:cut]), ("train", rows[cut:])):
+        with (Path(sys.argv[1]) / f"{name}.csv").open("w", newline="", encoding="utf-8") as file:
+            csv.writer(file, lineterminator="\n").writerows([("part_of_speech", "definition"), *part])
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,1 @@
+sparseflow_python_test(cli DEPENDS sparseflow_cli)

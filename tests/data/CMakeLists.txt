@@ -1,0 +1,1 @@
+sparseflow_test(data LINKS sf_data)

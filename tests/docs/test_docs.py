@@ -1,0 +1,92 @@
+"""Runs the manual's examples, and holds the op definitions to TensorFlow's signatures."""
+
+import json
+import os
+import re
+import shutil
+import subprocess
+import sys
+
+from program import BUILD, SOURCE, ProgramTest, houses, libsvm, reviews
+
+sys.path.append(str(SOURCE / "scripts"))
+import generate_ops  # noqa: E402
+
+PAGES = [SOURCE / "README.md", *sorted((SOURCE / "docs").glob("*.md"))]
+CMAKE_START = "cmake_minimum_required(VERSION 3.25)\nproject(user CXX)\n"
+
+
+def blocks(page, language):
+    return re.findall(rf"^```{language}\n(.*?)^```", page.read_text(), flags=re.M | re.S)
+
+
+class Docs(ProgramTest):
+    def setUp(self):
+        super().setUp()
+        self.write("houses.csv", houses())
+        self.write("new.csv", houses(50, seed=1))
+        self.write("reviews.csv", reviews())
+        self.write("news.svm", libsvm([0, 1]))
+        self.write("corpus.txt", "".join(row[2] + "\n" for row in reviews(2000)))
+        if (SOURCE / "tests/models").exists():
+            shutil.copytree(SOURCE / "tests/models/boosted_trees_classifier/model", self.folder / "old_model")
+            shutil.copy(SOURCE / "tests/models/boosted_trees_classifier/rows.csv", self.folder)
+
+    def shell(self, script):
+        environment = {**os.environ, "PATH": f"{BUILD / 'bin'}:{os.environ['PATH']}"}
+        done = subprocess.run(["bash", "-ec", script], cwd=self.folder, env=environment, capture_output=True, text=True)
+        self.assertEqual(done.returncode, 0, script + done.stdout + done.stderr)
+
+    def test_shell_examples(self):
+        (self.folder / "build").mkdir()
+        (self.folder / "build/release").symlink_to(BUILD)
+        usage = subprocess.check_output([SOURCE / "dev", "help"], text=True)
+        for page in PAGES:
+            for block in blocks(page, "sh"):
+                # `./dev` would build and test again, so only its commands' names are checked.
+                for command in re.findall(r"^\./dev (\w+)", block, flags=re.M):
+                    self.assertIn(f"\n  {command} ", usage)
+                self.shell(re.sub(r"^\./dev .*", "", block, flags=re.M))
+
+    def test_cpp_examples_build_against_an_installed_copy(self):
+        examples = [block for page in PAGES for block in blocks(page, "cpp")]
+        functions = "".join(f"void example_{i}() {{\n{block}}}\n" for i, block in enumerate(examples))
+        calls = "".join(f"example_{i}();" for i in range(len(examples)))
+        self.write(
+            "main.cc",
+            f"#include <sparseflow/sparseflow.h>\n#include <cassert>\nnamespace sf = sparseflow;\n{functions}int main() {{ {calls} }}",
+        )
+        self.write("CMakeLists.txt", CMAKE_START + blocks(SOURCE / "docs/cpp.md", "cmake")[0])
+        self.shell(
+            f"cmake --install {BUILD} --prefix prefix && cmake -S . -B out -DCMAKE_PREFIX_PATH=$PWD/prefix -GNinja && cmake --build out && out/app"
+        )
+        self.assertEqual(list(self.folder.glob("prefix/**/*tensorflow*")), [])
+
+    def test_the_op_reference_is_current(self):
+        self.assertTrue(
+            (SOURCE / "docs/ops.md").read_text() == (BUILD / "generated/ops.md").read_text(), "run ./dev format"
+        )
+
+    def test_op_definitions_are_tensorflows(self):
+        signatures = json.loads((SOURCE / "tests/conformance/signatures.json").read_text())
+
+        def argument_of(given):
+            kind = given.get("type") or given.get("type_attr") or given["type_list_attr"]
+            return generate_ops.Argument(given["name"], given.get("is_ref", False), given.get("number_attr"), kind)
+
+        for path in SOURCE.glob("src/ops/*/ops.def"):
+            for op in generate_ops.read_family(path).ops:
+                theirs = signatures[op.name]
+                self.assertTrue(op.doc, op.name)
+                self.assertEqual(
+                    (op.inputs, op.outputs), tuple(list(map(argument_of, theirs[key])) for key in ("inputs", "outputs"))
+                )
+                self.assertEqual(op.stateful, theirs["stateful"], op.name)
+                for ours, given in zip(op.attrs.values(), theirs["attrs"], strict=True):
+                    groups = generate_ops.DTYPE_SETS if ours.item == "type" else {}
+                    allowed = {name for group in ours.allowed for name in groups.get(group, group).split()}
+                    self.assertEqual(
+                        (ours.name, ours.kind, allowed), (given["name"], given["type"], set(given.get("allowed", [])))
+                    )
+                    self.assertEqual(ours.minimum and int(ours.minimum), given.get("minimum"))
+                    self.assertAlmostEqual(json.loads(ours.default or '"none"'), given.get("default", "none"))

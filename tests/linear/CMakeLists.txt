@@ -1,0 +1,1 @@
+sparseflow_test(linear LINKS sf_interchange)

@@ -1,0 +1,1 @@
+sparseflow_test(runtime LINKS sf_ops)

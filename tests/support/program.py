@@ -1,0 +1,90 @@
+"""Runs the command line in a scratch folder, and makes tables to run it on."""
+
+import csv
+import io
+import json
+import os
+import random
+import subprocess
+import tempfile
+import unittest
+from pathlib import Path
+
+SOURCE = Path(__file__).resolve().parents[2]
+BUILD = Path(os.environ.get("SPARSEFLOW_BUILD", SOURCE / "build/release"))
+PROGRAM = BUILD / "bin/sparseflow"
+
+
+def as_csv(rows, **dialect):
+    text = io.StringIO()
+    csv.writer(text, lineterminator="\n", **dialect).writerows(rows)
+    return text.getvalue()
+
+
+def houses(count=400, seed=0):
+    draw = random.Random(seed)
+    rows = [["id", "city", "size", "rooms", "price"]]
+    for number in range(count):
+        city, size, rooms = (
+            draw.choice(["Oslo", "Bergen", "Tromsø", ""]),
+            draw.randint(300, 1500) / 10,
+            draw.randint(1, 6),
+        )
+        price = round(size * (7 if city == "Oslo" else 5) + 9 * rooms + draw.gauss(0, 10), 2)
+        rows.append([f"h{number}", city, size, rooms if draw.random() < 0.9 else "", price])
+    return rows
+
+
+def reviews(count=300, seed=0):
+    draw = random.Random(seed)
+    moods = {1: "awful broken late", 3: "fine plain fair", 5: "great lovely quick"}
+    filler = "the it was and a very box price seller".split()
+    rows = [["stars", "day", "review"]]
+    for _ in range(count):
+        stars = draw.choice(list(moods))
+        words = draw.choices(filler, k=6) + draw.choices(moods[stars].split(), k=2)
+        rows.append(
+            [stars, f"2024-{draw.randint(1, 12):02}-{draw.randint(1, 28):02}", " ".join(draw.sample(words, len(words)))]
+        )
+    return rows
+
+
+def libsvm(labels, count=300, seed=0):
+    draw = random.Random(seed)
+    lines = []
+    for _ in range(count):
+        which = draw.randrange(len(labels))
+        features = sorted({which + 1, *draw.sample(range(1, 30), 4)})
+        lines.append(" ".join([str(labels[which]), *(f"{index}:{draw.random():.4f}" for index in features)]) + "\n")
+    return "".join(lines)
+
+
+class ProgramTest(unittest.TestCase):
+    def setUp(self):
+        self.folder = Path(self.enterContext(tempfile.TemporaryDirectory()))
+
+    def write(self, name, content):
+        content = as_csv(content) if isinstance(content, list) else content
+        (self.folder / name).write_bytes(content if isinstance(content, bytes) else content.encode())
+        return name
+
+    def attempt(self, *words, **options):
+        words = [part for word in words for part in (word.split() if isinstance(word, str) else [str(word)])]
+        return subprocess.run([PROGRAM, *words], cwd=self.folder, capture_output=True, timeout=120, **options)
+
+    def run_program(self, *words, **options):
+        done = self.attempt(*words, **options)
+        self.assertEqual(done.returncode, 0, done.stderr.decode())
+        return done.stdout.decode()
+
+    def json_of(self, *words):
+        return json.loads(self.run_program(*words, "--json"))
+
+    def predictions(self, *words):
+        return list(csv.DictReader(io.StringIO(self.run_program("predict", *words))))
+
+    def assert_fails(self, command, *phrases, status=1):
+        done = self.attempt(command)
+        self.assertEqual(done.returncode, status, done.stderr.decode())
+        for phrase in phrases:
+            self.assertIn(phrase, done.stderr.decode())

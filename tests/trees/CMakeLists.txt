@@ -1,0 +1,1 @@
+sparseflow_test(trees LINKS sf_interchange)
