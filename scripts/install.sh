@@ -2,7 +2,7 @@
 
 BUILD_PACKAGES=(
   g++ cmake ninja-build ccache mold python3 libcli11-dev libfarmhash-dev libfast-float-dev libfmt-dev libhwy-dev
-  libleveldb-dev libprotozero-dev librandom123-dev libutf8proc-dev nlohmann-json3-dev robin-map-dev zlib1g-dev
+  libsnappy-dev libprotozero-dev librandom123-dev libutf8proc-dev nlohmann-json3-dev robin-map-dev zlib1g-dev
   libgtest-dev libgmock-dev
 )
 TEST_PACKAGES=(liblinear-tools python3-venv python3-dev)

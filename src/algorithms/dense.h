@@ -18,6 +18,8 @@ void multiply_add(Strided a, const float* b, size_t b_step, float* c, size_t c_s
 
 double dot(const double* a, const double* b, size_t size);
 float dot(const float* a, const float* b, size_t size);
+// The products of `a` with each of `count` rows of `size` floats.
+void dot_rows(const float* a, const float* rows, size_t size, size_t count, float* products);
 // y += factor · x
 void add_scaled(double factor, const double* x, double* y, size_t size);
 

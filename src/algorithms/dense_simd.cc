@@ -78,6 +78,10 @@ HWY_INLINE T dot_of(const T* a, const T* b, size_t size) {
 double dot_doubles(const double* a, const double* b, size_t size) { return dot_of(a, b, size); }
 float dot_floats(const float* a, const float* b, size_t size) { return dot_of(a, b, size); }
 
+void dot_rows_here(const float* a, const float* rows, size_t size, size_t count, float* products) {
+  for (size_t row = 0; row < count; ++row) products[row] = dot_of(a, rows + row * size, size);
+}
+
 void add_scaled_here(double factor, const double* HWY_RESTRICT x, double* HWY_RESTRICT y, size_t size) {
   for (size_t i = 0; i < size; ++i) y[i] += factor * x[i];
 }
@@ -95,6 +99,9 @@ void multiply_add(Strided a, const float* b, size_t b_step, float* c, size_t c_s
 
 double dot(const double* a, const double* b, size_t size) { return SF_DISPATCH(dot_doubles)(a, b, size); }
 float dot(const float* a, const float* b, size_t size) { return SF_DISPATCH(dot_floats)(a, b, size); }
+void dot_rows(const float* a, const float* rows, size_t size, size_t count, float* products) {
+  SF_DISPATCH(dot_rows_here)(a, rows, size, count, products);
+}
 void add_scaled(double factor, const double* x, double* y, size_t size) {
   SF_DISPATCH(add_scaled_here)(factor, x, y, size);
 }

@@ -1,4 +1,4 @@
-sparseflow_library(c_api INTERNAL LINKS sf_ops)
+sparseflow_library(c_api INTERNAL LINKS sf_saved_model)
 target_include_directories(sf_c_api PUBLIC include)
 
 # The soname and the symbol version are those of TensorFlow's library, so that programs linked against it load this one.

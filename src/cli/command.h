@@ -38,5 +38,6 @@ Command predict_command();
 Command evaluate_command();
 Command inspect_command();
 Command export_command();
+Command similar_command();
 
 }  // namespace sparseflow::cli

@@ -1,7 +1,9 @@
 #include "cli/command.h"
 #include "cli/json.h"
+#include "cli/saved_models.h"
 #include "core/text.h"
 #include "data/declared_options.h"
+#include "sparseflow/embeddings/embeddings.h"
 #include "sparseflow/interchange/files.h"
 #include "sparseflow/model/supervised_model.h"
 
@@ -42,6 +44,21 @@ void evaluate_supervised(Invocation& invocation, const SupervisedModel& model, c
                     settings.by.empty() ? "" : group_table(evaluation, settings.by)));
 }
 
+void evaluate_embeddings(Invocation& invocation, const EmbeddingsModel& model) {
+  Json object = {{"rows", 0}, {"metrics", Json::object()}, {"files", Json::array()}};
+  std::vector<std::vector<std::string>> rows = {{"file", "metric", "value", "rows", "skipped"}};
+  for (const std::string& path : invocation.operands) {
+    const Figures figures = model.evaluate_file(path);
+    const auto used = static_cast<size_t>(figures.at("rows")), skipped = static_cast<size_t>(figures.at("skipped"));
+    const auto& [metric, value] = *figures.begin();
+    object["rows"] = object["rows"].get<size_t>() + used;
+    if (!object["metrics"].contains(metric)) object["metrics"][metric] = value;
+    object["files"].push_back({{"path", path}, {metric, value}, {"rows", used}, {"skipped", skipped}});
+    rows.push_back({path, metric, short_number(value), with_commas(used), with_commas(skipped)});
+  }
+  invocation.wants_json ? print_json(object, invocation.terminal) : print(format_table(rows, 2));
+}
+
 }  // namespace
 
 Command evaluate_command() {
@@ -54,7 +71,11 @@ Command evaluate_command() {
   command.options.text("by", "NAME", settings->by, "Also score each group of rows that share this column's value");
   declare_options(command.options, *settings);
   command.run = [settings](Invocation& invocation) {
+    if (is_saved_model(invocation.model))
+      refuse_usage("a SavedModel does not say what its label is, so it cannot be evaluated. Try: sparseflow predict");
     const std::shared_ptr<Model> model = load_model(invocation.model);
+    if (const auto* embeddings = dynamic_cast<const EmbeddingsModel*>(model.get()))
+      return evaluate_embeddings(invocation, *embeddings);
     evaluate_supervised(invocation, dynamic_cast<const SupervisedModel&>(*model), *settings);
   };
   return command;

@@ -1,5 +1,6 @@
 #include "cli/command.h"
 #include "cli/json.h"
+#include "cli/saved_models.h"
 #include "sparseflow/interchange/files.h"
 
 namespace sparseflow::cli {
@@ -12,10 +13,17 @@ Command export_command() {
                   .output_help = "The file or folder to write"};
   const auto format = std::make_shared<std::string>();
   command.options.text("format", "FORMAT", *format, "liblinear, xgboost, word2vec or saved-model");
+  command.options.add({"signature", "NAME", "For a SavedModel: accepted, but every signature is kept", false,
+                       [](const std::string&) {}, [] { return ""; }});
   command.run = [format](Invocation& invocation) {
     if (format->empty()) refuse_usage("--format is needed: liblinear, xgboost, word2vec or saved-model");
     check_output_path(invocation.output, {invocation.model});
-    export_model(*load_model(invocation.model), *format, invocation.output);
+    if (is_saved_model(invocation.model)) {
+      if (*format != "saved-model") refuse_usage("a SavedModel can be written only as --format saved-model");
+      rescue_saved_model(invocation.model, invocation.output);
+    } else {
+      export_model(*load_model(invocation.model), *format, invocation.output);
+    }
     if (invocation.wants_json)
       return print_json({{"format", *format}, {"path", invocation.output}}, invocation.terminal);
     print(fmt::format("Wrote {}.\n", printable(invocation.output)));

@@ -2,6 +2,7 @@
 
 #include "cli/command.h"
 #include "cli/describe.h"
+#include "cli/saved_models.h"
 #include "core/text.h"
 #include "sparseflow/interchange/files.h"
 #include "sparseflow/linear/linear.h"
@@ -95,7 +96,10 @@ Command inspect_command() {
   const auto top = std::make_shared<std::optional<int>>();
   command.options.number("top", *top, Range::at_least(1),
                          "How many columns and coefficients to show. By default 50, and all with --json");
-  command.run = [top](Invocation& invocation) {
+  const auto signature = std::make_shared<std::string>();
+  command.options.text("signature", "NAME", *signature, "For a SavedModel: show only this one");
+  command.run = [=](Invocation& invocation) {
+    if (is_saved_model(invocation.model)) return inspect_saved_model(invocation, *signature);
     const std::shared_ptr<Model> model = load_model(invocation.model);
     invocation.wants_json ? print_json(inspect_as_json(*model, top->value_or(INT32_MAX)), invocation.terminal)
                           : print(inspect_as_text(*model, top->value_or(50)));

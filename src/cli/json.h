@@ -13,7 +13,7 @@ inline Json to_json(const Figures& figures) {
   Json object = Json::object();
   for (const auto& [name, value] : figures) {
     const bool is_count = name == "epochs" || name == "trees" || name == "leaves" || name == "tokens" ||
-                          name == "vocabulary" || name == "resumed_from";
+                          name == "vocabulary" || name == "dim" || name == "min_leaf_rows";
     object[name] = name == "converged" ? Json(value != 0) : is_count ? Json(static_cast<int64_t>(value)) : Json(value);
   }
   return object;

@@ -54,7 +54,8 @@ class Program {
     train_->footer("Example:\n  sparseflow train linear reviews.csv --label stars -o reviews.model");
     add_options(*train_, common_);
     for (Command& command : train_commands()) add(*train_, std::move(command));
-    for (const auto make : {predict_command, evaluate_command, inspect_command, export_command}) add(parser_, make());
+    for (const auto make : {predict_command, evaluate_command, inspect_command, export_command, similar_command})
+      add(parser_, make());
   }
 
   int run(int count, char** words) {

@@ -1,6 +1,7 @@
 #include "cli/command.h"
 #include "cli/csv_writer.h"
 #include "cli/json.h"
+#include "cli/saved_models.h"
 #include "data/declared_options.h"
 #include "sparseflow/interchange/files.h"
 #include "sparseflow/model/supervised_model.h"
@@ -10,11 +11,7 @@ namespace {
 
 struct PredictSettings : PredictOptions {
   bool raw_text = false;
-};
-
-struct Totals {
-  size_t rows = 0;
-  double read_seconds = 0, predict_seconds = 0;
+  std::string signature;
 };
 
 std::vector<std::string> header_for(const SupervisedModel& model, const PredictedBatch& batch, bool explains) {
@@ -48,10 +45,12 @@ void write_batch(CsvWriter& writer, const SupervisedModel& model, const Predicte
   });
 }
 
-Totals predict_with_model(Invocation& invocation, const PredictSettings& settings, CsvWriter& writer) {
+PredictTotals predict_with_model(Invocation& invocation, const PredictSettings& settings, CsvWriter& writer) {
+  if (is_saved_model(invocation.model))
+    return predict_with_saved_model(invocation, settings, settings.signature, writer);
   const auto model = std::dynamic_pointer_cast<SupervisedModel>(load_model(invocation.model));
   if (!model) refuse_usage("{} holds embeddings, which predict nothing. Try: sparseflow similar", invocation.model);
-  Totals totals;
+  PredictTotals totals;
   const auto take = [&](const PredictedBatch& batch) {
     writer.write_header(header_for(*model, batch, settings.explain));
     write_batch(writer, *model, batch);
@@ -77,6 +76,8 @@ Command predict_command() {
   command.options.flag("explain", settings->explain, "Add what each column contributes to the score");
   command.options.flag("raw-text", settings->raw_text,
                        "Write text as it is, even if a spreadsheet would run it as a formula");
+  command.options.text("signature", "NAME", settings->signature,
+                       "For a SavedModel: by default serving_default, else predict, else the only one");
   declare_options(command.options, *settings);
   command.run = [settings](Invocation& invocation) {
     if (invocation.wants_json && (invocation.output.empty() || invocation.output == "-"))
@@ -85,7 +86,7 @@ Command predict_command() {
     inputs.push_back(invocation.model);
     if (!invocation.output.empty()) check_output_path(invocation.output, inputs);
     CsvWriter writer(invocation.output, !settings->raw_text);
-    const Totals totals = predict_with_model(invocation, *settings, writer);
+    const PredictTotals totals = predict_with_model(invocation, *settings, writer);
     writer.finish();
     Terminal::clear_bar();
     if (invocation.wants_json)

@@ -2,6 +2,7 @@
 
 #include "cli/command.h"
 #include "cli/describe.h"
+#include "embeddings/table.h"
 #include "linear/weights.h"
 #include "trees/forest.h"
 
@@ -53,6 +54,23 @@ Command supervised_command(Command command, Trained (*train)(Dataset, const Opti
   return command;
 }
 
+Command embeddings_command() {
+  Command command =
+      train_command("embeddings", "Vectors of words, or of the items in a table of events",
+                    "sparseflow train embeddings ratings.csv --item movie --group user --order time -o movies.model");
+  const auto options = std::make_shared<EmbeddingsOptions>();
+  declare_options(command.options, *options);
+  command.run = [=](Invocation& invocation) {
+    check_model_path(invocation);
+    Stopwatch watch;
+    const Corpus corpus = Corpus::read(invocation.operands, *options, invocation.terminal);
+    const double read_seconds = watch.lap();
+    const EmbeddingsModel model = train_embeddings(corpus, *options, invocation.terminal);
+    save_and_summarise(invocation, model, read_seconds, watch.lap());
+  };
+  return command;
+}
+
 }  // namespace
 
 std::vector<Command> train_commands() {
@@ -61,7 +79,8 @@ std::vector<Command> train_commands() {
                              train_linear),
           supervised_command(train_command("trees", "Gradient-boosted trees",
                                            "sparseflow train trees houses.csv --label price -o houses.model"),
-                             train_trees)};
+                             train_trees),
+          embeddings_command()};
 }
 
 }  // namespace sparseflow::cli

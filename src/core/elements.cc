@@ -81,6 +81,21 @@ void gather_rows(const Tensor& from, std::span<const int64_t> rows, int64_t widt
   });
 }
 
+void gather_runs(const Tensor& from, std::span<const int64_t> starts, int64_t width, Tensor& into) {
+  if (width == 1) return gather_rows(from, starts, 1, into);
+  with_cells(from, into, [&](auto* in, auto* out) {
+    for (const int64_t start : starts) out = std::copy_n(in + start, width, out);
+  });
+}
+
+void replace_elements(const Tensor& from, std::span<const bool> is_kept, Tensor& into) {
+  with_cells(from, into, [&](auto* in, auto* out) {
+    for (size_t i = 0; i < is_kept.size(); ++i) {
+      if (!is_kept[i]) out[i] = in[i];
+    }
+  });
+}
+
 void scatter_rows(const Tensor& from, std::span<const int64_t> rows, int64_t width, Tensor& into) {
   with_cells(from, into, [&](auto* in, auto* out) {
     if (width == 1) {

@@ -18,6 +18,10 @@ void fill_elements(Tensor& into, const Tensor& value);
 
 // Both tensors are seen as rows of `width` elements. Row i of `into` becomes row rows[i] of `from`.
 void gather_rows(const Tensor& from, std::span<const int64_t> rows, int64_t width, Tensor& into);
+// The same for runs that start at any element.
+void gather_runs(const Tensor& from, std::span<const int64_t> starts, int64_t width, Tensor& into);
+// Where `is_kept` is false, an element of `into` becomes that of `from`.
+void replace_elements(const Tensor& from, std::span<const bool> is_kept, Tensor& into);
 // Row rows[i] of `into` becomes row i of `from`, in order.
 void scatter_rows(const Tensor& from, std::span<const int64_t> rows, int64_t width, Tensor& into);
 // The given positions along the first axis.

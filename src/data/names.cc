@@ -62,6 +62,8 @@ ColumnRoles::ColumnRoles(const ColumnNames& names, const ColumnOptions& options)
   if (!options.label.empty()) label = names.at(options.label, "for --label");
   if (!options.weight.empty()) weight = names.at(options.weight, "for --weight");
   if (!options.offset.empty()) offset = names.at(options.offset, "for --offset");
+  is_ignored.assign(names.size(), !options.only.empty());
+  for (const size_t column : names.all_of(options.only, "to read")) is_ignored[column] = false;
   for (const size_t column : names.all_of(options.ignore, "for --ignore")) is_ignored[column] = true;
   for (const char* usual : {"label", "target", "class", "y"}) {
     if (const auto found = names.find(usual); !label && found && is_feature(*found)) label = found;
@@ -96,7 +98,7 @@ std::vector<std::string> split_entries(const std::vector<std::string>& entries) 
 
 std::vector<std::string> names_in(const ColumnOptions& options) {
   std::vector<std::string> names = {options.label, options.weight, options.offset};
-  for (const auto* list : {&options.ignore, &options.categorical, &options.numeric, &options.text}) {
+  for (const auto* list : {&options.ignore, &options.categorical, &options.numeric, &options.text, &options.only}) {
     for (std::string& name : split_entries(*list)) names.push_back(std::move(name));
   }
   std::erase(names, "");

@@ -1,6 +1,7 @@
 #include "sparseflow/interchange/files.h"
 
 #include "core/file.h"
+#include "embeddings/table.h"
 #include "interchange/exports.h"
 #include "linear/weights.h"
 #include "model/model_file.h"
@@ -13,6 +14,7 @@ std::shared_ptr<Model> model_from_bytes(std::string_view bytes, const std::strin
   std::shared_ptr<Model> model;
   if (kind == ModelKind::Linear) model = std::make_shared<LinearModel>(read_linear_model(body));
   if (kind == ModelKind::Trees) model = std::make_shared<TreesModel>(read_trees_model(body));
+  if (kind == ModelKind::Embeddings) model = std::make_shared<EmbeddingsModel>(read_embeddings_model(body));
   body.check(body.at_end(), "it has bytes after its end");
   return model;
 }
@@ -24,6 +26,10 @@ void export_model(const Model& model, const std::string& format, const std::stri
   if (format == "liblinear" && linear != nullptr) return export_liblinear(*linear, path);
   const auto* forest = dynamic_cast<const TreesModel*>(&model);
   if (format == "xgboost" && forest != nullptr) return export_xgboost(*forest, path);
+  if (format == "saved-model" && (linear != nullptr || forest != nullptr))
+    return export_saved_model(dynamic_cast<const SupervisedModel&>(model), path);
+  if (format == "word2vec" && model.kind() == ModelKind::Embeddings)
+    return export_word2vec(dynamic_cast<const EmbeddingsModel&>(model), path);
   const char* const formats = linear != nullptr                  ? "liblinear or saved-model"
                               : model.kind() == ModelKind::Trees ? "xgboost or saved-model"
                                                                  : "word2vec";

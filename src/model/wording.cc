@@ -32,7 +32,7 @@ std::string model_phrase(const Model& model) {
   const auto* supervised = dynamic_cast<const SupervisedModel*>(&model);
   if (supervised == nullptr) {
     return fmt::format("Embeddings of {} in {} dimensions, from {}.",
-                       counted(count_of(record.outcome, "vocabulary"), "token"), option_value(record, "dim"),
+                       counted(count_of(record.outcome, "vocabulary"), "token"), count_of(record.outcome, "dim"),
                        counted(record.rows, "sequence"));
   }
   const std::vector<std::string>& classes = supervised->classes();

@@ -1,1 +1,1 @@
-sparseflow_library(wire LINKS sf_core dep::protozero dep::leveldb)
+sparseflow_library(wire LINKS sf_core dep::protozero dep::snappy)

@@ -32,6 +32,8 @@ struct ColumnOptions : FileOptions {
   std::vector<std::string> categorical;
   std::vector<std::string> numeric;
   std::vector<std::string> text;
+  // If any are named, all other columns are ignored.
+  std::vector<std::string> only;
 };
 
 // Reads tables or LIBSVM files as one data set. "-" is standard input. The trainers' options can be passed here.

@@ -25,4 +25,7 @@ std::shared_ptr<Kind> load(const std::string& path) {
 // model is an Error that names one which can.
 void export_model(const Model& model, const std::string& format, const std::string& path);
 
+// Copies a SavedModel with its boosted-trees ops rewritten into ordinary ones, so that today's TensorFlow loads it.
+void rescue_saved_model(const std::string& from, const std::string& to);
+
 }  // namespace sparseflow

@@ -4,28 +4,11 @@
 #include "core/elements.h"
 #include "core/parallel.h"
 #include "kernel/arithmetic.h"
+#include "kernel/strided.h"
 #include "ops/sparse/sparse_view.h"
 
 namespace sparseflow::kernels {
 namespace {
-
-// For each axis of the sparse tensor, the step in the dense one: 0 where it broadcasts.
-Shape broadcast_steps(const Operand& dense, const Shape& shape) {
-  Shape steps = shape;
-  const int missing = shape.rank() - dense->rank();
-  bool fits = missing >= 0;
-  int64_t step = 1;
-  for (int axis = shape.rank() - 1; fits && axis >= 0; --axis) {
-    const int64_t size = axis < missing ? 1 : dense->dim(axis - missing);
-    fits = size == 1 || size == shape[axis];
-    steps[axis] = size == 1 ? 0 : step;
-    step *= size;
-  }
-  if (!fits)
-    refuse("{} has the shape {}, which does not broadcast to {}", dense.name(), dense->shape().to_string(),
-           shape.to_string());
-  return steps;
-}
 
 // The dense offsets of some entries, whose bounds it checks on the way.
 void dense_offsets(const SparseView& sparse, const Shape& steps, int64_t first, std::span<uint64_t> offsets) {
@@ -76,10 +59,13 @@ template <class Combine>
 void combine_with_dense(KernelCall& call) {
   const SparseView sparse(call, 0, SparseView::Bounds::LeaveToCaller);
   if (sparse.rank() == 0) refuse("sp_shape must have an axis");
-  const Shape steps = broadcast_steps(call.input(3), sparse.shape());
+  const std::optional<Shape> steps = broadcast_steps(call.input(3)->shape(), sparse.shape());
+  if (!steps)
+    refuse("dense has the shape {}, which does not broadcast to {}", call.input(3)->shape().to_string(),
+           sparse.shape().to_string());
   const Tensor values = widened(call.input(1)), dense = widened(call.input(3));
   dispatch(kReal, values.dtype(), [&]<class T>() {
-    combine_stored<T, Combine>(sparse, steps, values.values<T>().data(), dense.values<T>().data(),
+    combine_stored<T, Combine>(sparse, *steps, values.values<T>().data(), dense.values<T>().data(),
                                call.allocate<T>(0, values.shape()).data());
   });
   call.outputs[0] = cast(call.outputs[0], call.input(1)->dtype());

@@ -1,0 +1,65 @@
+"""Times the estimator models of tests/models on a library and on TensorFlow's own, and prints the ratios.
+
+saved_model_bench.py LIBRARY TENSORFLOW_2_19 TENSORFLOW_2_8
+"""
+
+from __future__ import annotations
+
+import json
+import os
+import statistics
+import struct
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+HERE = Path(__file__).resolve().parent
+TARGETS = {"first answer": 10, "one row": 5, "1,000 rows": 2, "memory": 10}
+DTYPES = {"float32": (1, "f"), "int32": (3, "i"), "int64": (9, "q"), "string": (7, "")}
+ROUNDS = 3
+
+
+def request(folder: Path) -> str:
+    """The model's first recorded run, as saved_model_bench.cc reads it."""
+    expected = json.loads((folder / "expected.json").read_text())
+    run = expected["runs"][0]
+    names = expected["signatures"][run["signature"]]
+    words = [len(run["inputs"]), next(iter(run["inputs"].values()))["shape"][0]]
+    for key, tensor in run["inputs"].items():
+        number, packing = DTYPES[tensor["dtype"]]
+        cells = [struct.pack(packing, value) if packing else value.encode("latin-1") for value in tensor["values"]]
+        words += [names["inputs"][key], number, *("x" + cell.hex() for cell in cells)]
+    return " ".join(map(str, [*words, *names["outputs"].values()]))
+
+
+def measure(program: Path, library: str, folder: Path) -> list[float]:
+    environment = {**os.environ, "TF_CPP_MIN_LOG_LEVEL": "3", "LD_LIBRARY_PATH": str(Path(library).parent)}
+    output = subprocess.check_output(
+        [program, library, folder / "model"], input=request(folder), env=environment, text=True
+    )
+    return [float(word) for word in output.split()]
+
+
+def main() -> int:
+    ours, recent, with_trees = (os.path.abspath(path) for path in sys.argv[1:])
+    is_met = True
+    print(f"{'':28}" + "".join(f"{f'{name} ({target}x)':>22}" for name, target in TARGETS.items()))
+    with tempfile.TemporaryDirectory() as scratch:
+        program = Path(scratch) / "bench"
+        subprocess.run(["g++", "-std=c++20", "-O2", HERE / "saved_model_bench.cc", "-o", program, "-ldl"], check=True)
+        for folder in sorted(path.parent for path in HERE.parent.glob("tests/models/*/rows.csv")):
+            theirs = with_trees if folder.name.startswith("boosted_trees") else recent
+            rounds = [(measure(program, ours, folder), measure(program, theirs, folder)) for _ in range(ROUNDS)]
+            line = f"{folder.name:28}"
+            for column, target in enumerate(TARGETS.values()):
+                ratio = statistics.median(other[column] / own[column] for own, other in rounds)
+                line += f"{statistics.median(own[column] for own, _ in rounds):14.3g} {ratio:6.1f}x"
+                is_met &= ratio >= target
+            print(line, flush=True)
+    print("every target met" if is_met else "some targets are missed")
+    return 0 if is_met else 1
+
+
+if __name__ == "__main__":
+    sys.exit(main())

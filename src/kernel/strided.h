@@ -1,0 +1,29 @@
+#pragma once
+
+#include <vector>
+
+#include "sparseflow/core/tensor.h"
+
+// Copies of regular parts of a tensor: slices, transposes and broadcasts.
+
+namespace sparseflow {
+
+// How far apart neighbours along each axis are.
+Shape row_major_steps(const Shape& shape);
+
+// The offset of each position of `shape`, in row-major order.
+std::vector<int64_t> strided_offsets(int64_t start, const Shape& shape, const Shape& steps);
+// The tensor whose element at position p is from[start + p · steps]. `result_shape` has as many elements as `shape`.
+Tensor strided_copy(const Tensor& from, int64_t start, const Shape& shape, const Shape& steps,
+                    const Shape& result_shape);
+
+// Nothing if they do not broadcast.
+std::optional<Shape> try_broadcast(const Shape& a, const Shape& b);
+Shape broadcast_shape(const Shape& a, const Shape& b);
+// For each axis of `to`, the step in a tensor of shape `from`: 0 where it is broadcast. Nothing if it does not fit.
+std::optional<Shape> broadcast_steps(const Shape& from, const Shape& to);
+Tensor broadcast(const Tensor& from, const Shape& to);
+
+Tensor transposed(const Tensor& from, std::span<const int64_t> order);
+
+}  // namespace sparseflow

@@ -1,0 +1,34 @@
+#pragma once
+
+#include <map>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "sparseflow/core/signature.h"
+
+// The SavedModel message, as far as a loader needs it.
+
+namespace sparseflow::wire {
+
+inline constexpr const char* kInitSignature = "__saved_model_init_op";
+
+// It refers to the bytes that it was decoded from.
+struct MetaGraph {
+  std::string_view message, graph_def;
+  std::set<std::string> tags;
+  std::string tensorflow_version;
+  std::map<std::string, Signature> signatures;
+  std::string filename_tensor, restore_op, init_op;
+  // The tensor to feed, and the file's name within assets/.
+  std::vector<std::pair<std::string, std::string>> assets;
+};
+
+std::vector<MetaGraph> decode_saved_model(std::string_view message);
+
+// A model of one graph with the tag "serve", and no variables.
+std::string encode_saved_model(std::string_view graph_def, const std::map<std::string, Signature>& signatures);
+// The model of this graph alone, with another GraphDef.
+std::string with_graph_def(const MetaGraph& meta_graph, std::string_view graph_def);
+
+}  // namespace sparseflow::wire

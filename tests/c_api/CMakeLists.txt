@@ -1,0 +1,10 @@
+add_executable(test_c_api train_and_save.c)
+target_link_libraries(test_c_api PRIVATE tensorflow)
+set_target_properties(test_c_api PROPERTIES LINKER_LANGUAGE CXX RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests/bin)
+add_test(NAME c_api.write COMMAND test_c_api write)
+add_test(NAME c_api.read COMMAND test_c_api read)
+set_tests_properties(c_api.write PROPERTIES FIXTURES_SETUP written_by_c_api)
+set_tests_properties(c_api.read PROPERTIES FIXTURES_REQUIRED written_by_c_api)
+if(NOT SPARSEFLOW_SANITIZE)  # it asks the C library's own allocator
+  add_test(NAME c_api.leaks COMMAND test_c_api cycle)
+endif()

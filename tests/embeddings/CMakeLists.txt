@@ -1,0 +1,1 @@
+sparseflow_test(embeddings LINKS sf_interchange)

@@ -1,0 +1,20 @@
+# TensorFlow's own library loads our rescued and exported models, graphs and checkpoints, and we load its. A program
+# linked against it runs on ours.
+set -euo pipefail
+source scripts/install.sh
+theirs=$(dirname "$(tensorflow_library 2.19.1)") ours=$PWD/build/release/lib
+export TF_CPP_MIN_LOG_LEVEL=3
+SPARSEFLOW_TENSORFLOW=$theirs/libtensorflow.so PYTHONPATH=tests/support python3 -B -m unittest tests/saved_model/test_exports.py
+
+scratch=$(mktemp -d)
+trap 'rm -r "$scratch"' EXIT
+gcc tests/c_api/train_and_save.c -Isrc/c_api/include -L"$theirs" -ltensorflow -Wl,--allow-shlib-undefined -o "$scratch/program"
+cd "$scratch"
+LD_LIBRARY_PATH=$ours ./program write | grep sparseflow
+LD_LIBRARY_PATH=$theirs ./program read | grep -x 2.19.1
+LD_LIBRARY_PATH=$theirs ./program write | grep -x 2.19.1
+LD_LIBRARY_PATH=$ours ./program read | grep sparseflow
+
+strip -o stripped.so "$ours/libtensorflow.so"
+echo "The stripped library has $(stat -c %s stripped.so) bytes."
+(($(stat -c %s stripped.so) < 8000000))

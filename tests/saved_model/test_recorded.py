@@ -1,0 +1,55 @@
+import struct
+
+from c_library import MODELS, Library, assert_gives_recorded_runs, assert_values_agree, recording
+from program import BUILD, ProgramTest
+
+
+def masked_checksum(data):
+    crc = 0xFFFFFFFF
+    for byte in data:
+        crc ^= byte
+        for _ in range(8):
+            crc = crc >> 1 ^ (0x82F63B78 if crc & 1 else 0)
+    crc ^= 0xFFFFFFFF
+    return struct.pack("<I", ((crc >> 15 | crc << 17) + 0xA282EAD8) & 0xFFFFFFFF)
+
+
+def tfrecord(record):
+    size = struct.pack("<Q", len(record))
+    return size + masked_checksum(size) + record + masked_checksum(record)
+
+
+class Recorded(ProgramTest):
+    def assert_predicts_first_run(self, model, file):
+        run = recording(model)["runs"][0]
+        rows = self.predictions(model / "model", file, "--raw-text --signature", run["signature"])
+        for key, tensor in run["outputs"].items():
+            width = len(tensor["values"]) // len(rows)
+            names = [key] if width == 1 else [f"{key}_{column}" for column in range(width)]
+            assert_values_agree(self, [row[name].encode().decode("latin-1") for row in rows for name in names], tensor)
+
+    def test_the_c_api_gives_every_recorded_run(self):
+        library = Library(BUILD / "lib/libtensorflow.so")
+        for model in MODELS:
+            with self.subTest(model.name):
+                assert_gives_recorded_runs(self, library, model / "model", recording(model))
+
+    def test_predict_from_a_table(self):
+        for model in MODELS:
+            if (model / "rows.csv").exists():
+                with self.subTest(model.name):
+                    self.assert_predicts_first_run(model, model / "rows.csv")
+
+    def test_predict_from_records(self):
+        model = MODELS[0]
+        (examples,) = recording(model)["runs"][0]["inputs"].values()
+        records = b"".join(tfrecord(example.encode("latin-1")) for example in examples["values"])
+        self.assert_predicts_first_run(model, self.write("rows.tfrecord", records))
+        self.write("cut.tfrecord", records[:-3])
+        self.assert_fails(f"predict {model}/model cut.tfrecord", "cut.tfrecord")
+
+    def test_inspect_names_what_tensorflow_lacks(self):
+        described = self.json_of("inspect", MODELS[0] / "model")
+        self.assertIn("BoostedTreesPredict", described["ops_tensorflow_lacks"])
+        self.assertEqual(described["ops_sparseflow_lacks"], [])
+        self.assertEqual(described["signatures"]["predict"]["features"]["age"], {"dtype": "float32", "width": 1})
