@@ -48,6 +48,8 @@ void BatchReader::open(const std::string& path) {
     styles_.push_back(column.style);
   }
   is_first_batch_ = true;
+  // A header that is padded, as in "a, b", shows that the spaces are only layout.
+  keeps_spaces_ = expected_.is_verbatim && file_->table && !file_->table->has_padded_header;
 }
 
 Dataset BatchReader::read_sparse() {
@@ -70,13 +72,18 @@ Dataset BatchReader::read_table() {
     const size_t field = *fields_[i];
     const bool is_plain = expected_.columns[i].kind == ColumnKind::Number && !builders[field] &&
                           styles_[i].decimal_mark != ',' && file_->starts_with_plain_numbers(field);
-    builders[field].emplace(table.names[field], is_plain ? CellMode::NumbersOrStrings : CellMode::Strings);
+    const bool is_verbatim = keeps_spaces_ && expected_.columns[i].kind == ColumnKind::Strings && !builders[field];
+    builders[field].emplace(table.names[field], is_plain      ? CellMode::NumbersOrStrings
+                                                : is_verbatim ? CellMode::Verbatim
+                                                              : CellMode::Strings);
   }
   std::vector<ColumnBuilder*> by_field;
   for (std::optional<ColumnBuilder>& builder : builders) by_field.push_back(builder ? &*builder : nullptr);
   Dataset batch{.origins = {{file_->source.name()}}};
   size_t rows = 0;
-  TableParser(file_->source, table, file_->missing_words, TableParser::BlankRows::Keep)
+  const auto blank_rows =
+      expected_.is_verbatim && table.names.size() > 1 ? TableParser::BlankRows::KeepAll : TableParser::BlankRows::Keep;
+  TableParser(file_->source, table, file_->missing_words, blank_rows)
       .parse(by_field, batch.origins, rows, TextSource::kSampleBytes, monitor_);
   std::vector<Column> columns(builders.size());
   for (size_t field = 0; field < builders.size(); ++field) {

@@ -23,6 +23,8 @@ class BatchReader {
     // If the model's table had no header: its width, and the fields that may now be left out.
     size_t headerless_width = 0;
     std::vector<std::string> optional_fields;
+    // For a model that was not trained through this reader: strings keep their bytes, and each row counts.
+    bool is_verbatim = false;
   };
 
   BatchReader(std::vector<std::string> paths, FileOptions options, Expectation expected, Monitor& monitor)
@@ -46,6 +48,7 @@ class BatchReader {
   std::vector<std::optional<size_t>> fields_;  // of the wanted columns
   std::vector<CellStyle> styles_;
   bool is_first_batch_ = true;
+  bool keeps_spaces_ = false;
 };
 
 }  // namespace sparseflow

@@ -14,7 +14,7 @@ void ColumnPiece::reset(CellMode new_mode) {
 }
 
 void ColumnPiece::add(std::string_view text, std::span<const std::string> missing_words) {
-  if (mode == CellMode::Strings) return codes.push_back(strings.add(text));
+  if (mode >= CellMode::Strings) return codes.push_back(strings.add(text));
   if (mode == CellMode::Skip || has_other_cells) return;
   const std::optional<double> value = is_missing_word(text, missing_words) ? kMissing : parse_double(text);
   if (value) return mode == CellMode::Labels ? add_label(*value, text) : numbers.push_back(*value);
@@ -45,7 +45,7 @@ void ColumnBuilder::append(ColumnPiece& piece) {
   std::vector<uint32_t> code_of(piece.strings.size());
   for (uint32_t local = 0; local < code_of.size(); ++local) {
     const std::string_view text = piece.strings[local];
-    code_of[local] = is_ascii(text) ? strings_.add(text) : strings_.add(to_nfc(text));
+    code_of[local] = is_ascii(text) || mode_ == CellMode::Verbatim ? strings_.add(text) : strings_.add(to_nfc(text));
   }
   codes_.resize(codes_.size() + piece.codes.size());
   std::ranges::transform(piece.codes, codes_.end() - piece.codes.size(),
@@ -53,7 +53,7 @@ void ColumnBuilder::append(ColumnPiece& piece) {
 }
 
 Column ColumnBuilder::finish() && {
-  if (mode_ == CellMode::Strings)
+  if (mode_ >= CellMode::Strings)
     return {.name = name_, .kind = ColumnKind::Strings, .codes = std::move(codes_).share(), .values = strings_.texts()};
   Column column = Column::of_numbers(name_, std::move(numbers_).share());
   if (strings_.size() < ColumnPiece::kMostSpellings) {

@@ -20,6 +20,7 @@ enum class CellMode {
   Labels,            // numbers whose spellings are kept
   NumbersOrStrings,  // for a file that cannot be read again: at another cell, the numbers so far become strings
   Strings,
+  Verbatim,  // strings with their spaces, in the Unicode form that they have
 };
 
 // One chunk's part of a column.

@@ -25,11 +25,18 @@ const char* find_either(const char* at, char a, char b) {
 
 std::string_view FieldScanner::field() {
   while (is_padding(*at)) ++at;
-  if (*at == '"') return quoted_field();
+  if (*at == '"') return trimmed(quoted_field());
   const char* const first = at;
   const char* last = at = find_either(at, separator_, '\n');
   while (last > first && is_blank(last[-1])) --last;
   return {first, last};
+}
+
+std::string_view FieldScanner::padded_field() {
+  const char* const first = at;
+  while (is_padding(*at)) ++at;
+  if (*at == '"') return quoted_field();
+  return {first, at = find_either(at, separator_, '\n')};
 }
 
 std::string_view FieldScanner::quoted_field() {
@@ -44,14 +51,14 @@ std::string_view FieldScanner::quoted_field() {
     const std::string_view inside(at, closing);
     quoted_line_feeds += count_line_feeds(inside);
     at = closing + 1;
-    if (unquoted_.empty() && ends_field(*at)) return trimmed(inside);
+    if (unquoted_.empty() && ends_field(*at)) return inside;
     unquoted_ += inside;
     if (*at != '"') break;
     unquoted_ += *at++;
   }
   // What follows the closing quote is kept, as spreadsheets keep it.
   while (!ends_field(*at)) unquoted_ += *at++;
-  return trimmed(unquoted_);
+  return unquoted_;
 }
 
 size_t TableParser::without_blank_rows(std::string_view text) const {
@@ -107,6 +114,8 @@ void TableParser::parse_row(FieldScanner& scanner, Piece& piece, size_t line) co
     const char* end = nullptr;
     if (column.mode == CellMode::Strings) {
       column.codes.push_back(column.strings.add(scanner.field()));
+    } else if (column.mode == CellMode::Verbatim) {
+      column.add(scanner.padded_field(), {});
     } else if (column.mode != CellMode::Skip && !numbers_can_be_missing &&
                (end = scan_number(scanner.at, scanner.end, value)) != nullptr && scanner.ends_field(*end)) {
       column.mode == CellMode::Labels ? column.add_label(value, {scanner.at, end}) : column.numbers.push_back(value);
@@ -140,7 +149,8 @@ void TableParser::parse_chunk(const Chunk& chunk, Piece& piece) const {
     }
     const bool has_separators = std::find(scanner.at, content, layout_.separator) != content;
     scanner.at = content + 1;
-    if (keeps_blanks && (has_separators || piece.columns.size() == 1)) {
+    if (keeps_blanks ? has_separators || piece.columns.size() == 1
+                     : has_separators && blank_rows_ == BlankRows::KeepAll) {
       piece.lines.add_row(line);
       for (ColumnPiece& column : piece.columns) column.add("", {});
     } else if (has_separators) {

@@ -24,6 +24,8 @@ class FieldScanner {
 
   // The next field, which stays valid until the one after. `at` is left on the separator or line feed that ends it.
   std::string_view field();
+  // The same, with the spaces around it.
+  std::string_view padded_field();
   bool ends_field(char c) const { return c == separator_ || c == '\n'; }
 
   const char* at;
@@ -44,6 +46,7 @@ struct TableLayout {
   // One for each field of a row. A column that is left out has an empty name.
   std::vector<std::string> names;
   bool has_header = true;
+  bool has_padded_header = false;
   size_t data_start = 0;  // in the sample
   // The fields of the first rows.
   std::vector<std::vector<std::string>> first_rows;
@@ -52,8 +55,9 @@ struct TableLayout {
 // Parses a table's rows into columns.
 class TableParser {
  public:
-  // At prediction, a row of only separators that has data after it is a row of missing values.
-  enum class BlankRows { Skip, Keep };
+  // At prediction, a row of only separators that has data after it is a row of missing values. KeepAll takes the last
+  // ones too.
+  enum class BlankRows { Skip, Keep, KeepAll };
 
   TableParser(TextSource& source, const TableLayout& layout, std::vector<std::string> missing_words,
               BlankRows blank_rows)

@@ -81,6 +81,9 @@ class LayoutFinder {
       monitor.note(fmt::format("{}: skipped {} above the table", source_.name(), counted(top, "title line")));
     layout_.has_header = is_header(top);
     layout_.data_start = layout_.has_header ? records_[top].end : records_[top].start;
+    const std::string_view header = text_.substr(records_[top].start, layout_.data_start - records_[top].start);
+    layout_.has_padded_header = header.find(std::string{layout_.separator, ' '}) != std::string_view::npos ||
+                                header.find(std::string{' ', layout_.separator}) != std::string_view::npos;
     for (size_t i = top + (layout_.has_header ? 1 : 0); i < records_.size(); ++i)
       layout_.first_rows.push_back(records_[i].fields);
     if (layout_.has_header) {

@@ -8,7 +8,7 @@
 namespace sparseflow {
 
 Output GraphWriter::add(std::string_view op_type, std::initializer_list<Argument<Output>> inputs,
-                        std::initializer_list<Attributes::Entry> attributes) const {
+                        const Attributes& attributes) const {
   NodeBuilder builder(op_type);
   for (const auto& [name, value] : attributes) builder.set_attribute(name, value);
   return builder.add_to(scope_, inputs);

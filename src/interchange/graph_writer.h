@@ -15,7 +15,7 @@ class GraphWriter {
 
   const Scope& scope() const { return scope_; }
   Output add(std::string_view op_type, std::initializer_list<Argument<Output>> inputs,
-             std::initializer_list<Attributes::Entry> attributes = {}) const;
+             const Attributes& attributes = {}) const;
 
   Output constant(const Tensor& value) const { return ops::constant(value, scope_); }
   template <class T>

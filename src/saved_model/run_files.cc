@@ -31,7 +31,7 @@ void want_columns(const ExampleFeature& feature, std::vector<BatchReader::Wanted
 
 // Read from its text, since a double would lose the last digits of an id. Nothing if it is missing.
 std::optional<int64_t> integer_at(const Column& column, size_t row, const RowOrigins& origins) {
-  const std::string& text = column.values[column.codes[row]];
+  const std::string_view text = trimmed(column.values[column.codes[row]]);
   if (const std::optional<int64_t> value = parse_integer(text)) return value;
   if (is_missing_word(text, {})) return std::nullopt;
   if (const std::string lower = ascii_lower(text); lower == "true" || lower == "false") return lower == "true" ? 1 : 0;
@@ -136,7 +136,7 @@ void SavedModel::run_files(const std::vector<std::string>& paths, const FileOpti
     if (!takes_examples && !is_sparse)
       features.push_back({key, info.dtype, row.is_complete() ? row.sizes().elements() : 1});
   }
-  BatchReader::Expectation expected{is_sparse};
+  BatchReader::Expectation expected{.is_sparse = is_sparse, .is_verbatim = true};
   for (const std::string& column : split_entries(keep))
     expected.columns.push_back({column, ColumnKind::Strings, {}, "for --keep"});
   const auto kept = std::ssize(expected.columns);

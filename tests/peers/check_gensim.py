@@ -19,7 +19,7 @@ class Gensim(ProgramTest):
         vectors = KeyedVectors.load_word2vec_format(self.folder / "vectors.txt")
         self.assertEqual(len(set(vectors.index_to_key)), len(items))
         for token in ("item0", "item7", "naïve", "日本"):
-            ours = self.json_of("similar m", token)["similar"]
+            ours = self.json_of("similar m", token)["neighbours"]
             for own, (other, cosine) in zip(ours, vectors.most_similar(token), strict=True):
                 self.assertAlmostEqual(own["cosine"], cosine, places=4)
                 self.assertTrue(own["token"] == other or own["token"] in ODD_ITEMS)

@@ -86,6 +86,11 @@ class Attributes {
  public:
   using Entry = std::pair<std::string, AttrValue>;
 
+  Attributes() = default;
+  Attributes(std::initializer_list<Entry> entries) {
+    for (const auto& [name, value] : entries) set(name, value);
+  }
+
   void set(std::string_view name, AttrValue value);
   const AttrValue* find(std::string_view name) const;
   // One that is missing is an Error.
