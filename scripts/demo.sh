@@ -11,9 +11,11 @@ python3 scripts/demo_data.py $folder
 echo "Which part of speech does a definition define? The data is WordNet 3.0, from Princeton University."
 show() { echo -e "\n\$ $*" && "$@"; }
 show head -n 3 $folder/train.csv
-show $sparseflow train linear $folder/train.csv --label part_of_speech -o $folder/model
+show $sparseflow train linear $folder/train.csv --label part_of_speech -o $folder/model --report $folder/report.html
 show $sparseflow evaluate $folder/model $folder/test.csv
 cat <<END
+
+Open the report in a browser: $PWD/$folder/report.html
 
 Try next:
   $sparseflow inspect $folder/model --top 20

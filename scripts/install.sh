@@ -5,7 +5,7 @@ BUILD_PACKAGES=(
   libsnappy-dev libprotozero-dev librandom123-dev libutf8proc-dev nlohmann-json3-dev robin-map-dev zlib1g-dev
   libgtest-dev libgmock-dev
 )
-TEST_PACKAGES=(liblinear-tools python3-venv python3-dev)
+TEST_PACKAGES=(liblinear-tools python3-venv python3-dev chromium openmpi-bin libopenmpi-dev)
 LINT_PACKAGES=(clang-format-19 clang-tidy-19 git)
 CLANG_PACKAGES=(clang-19 libclang-rt-19-dev)
 CACHE=${XDG_CACHE_HOME:-$HOME/.cache}/sparseflow

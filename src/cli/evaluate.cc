@@ -1,5 +1,6 @@
 #include "cli/command.h"
 #include "cli/json.h"
+#include "cli/report_file.h"
 #include "cli/saved_models.h"
 #include "core/text.h"
 #include "data/declared_options.h"
@@ -12,6 +13,7 @@ namespace {
 
 struct EvaluateSettings : FileOptions {
   std::string by;
+  ReportFile report;
 };
 
 Json evaluation_json(const Evaluation& evaluation) {
@@ -38,6 +40,7 @@ std::string group_table(const Evaluation& evaluation, const std::string& by) {
 
 void evaluate_supervised(Invocation& invocation, const SupervisedModel& model, const EvaluateSettings& settings) {
   const Evaluation evaluation = model.evaluate_files(invocation.operands, settings, settings.by, invocation.terminal);
+  settings.report.write(invocation, model, &evaluation, RowOrigins{invocation.operands}.source());
   if (invocation.wants_json) return print_json(evaluation_json(evaluation), invocation.terminal);
   print(fmt::format("On {}:\n{}{}", counted(evaluation.rows, "row"),
                     format_metrics(evaluation.metrics, evaluation.constant_metrics),
@@ -69,11 +72,15 @@ Command evaluate_command() {
                   .operand_help = "Files with the label. For embeddings, scored word pairs or analogies"};
   const auto settings = std::make_shared<EvaluateSettings>();
   command.options.text("by", "NAME", settings->by, "Also score each group of rows that share this column's value");
+  settings->report.declare(command.options);
   declare_options(command.options, *settings);
   command.run = [settings](Invocation& invocation) {
     if (is_saved_model(invocation.model))
       refuse_usage("a SavedModel does not say what its label is, so it cannot be evaluated. Try: sparseflow predict");
+    settings->report.check(invocation);
     const std::shared_ptr<Model> model = load_model(invocation.model);
+    if (model->kind() == ModelKind::Embeddings && settings->report.is_wanted())
+      refuse_usage("--report is for linear models and trees");
     if (const auto* embeddings = dynamic_cast<const EmbeddingsModel*>(model.get()))
       return evaluate_embeddings(invocation, *embeddings);
     evaluate_supervised(invocation, dynamic_cast<const SupervisedModel&>(*model), *settings);

@@ -54,12 +54,6 @@ std::string shell_word(const std::string& word) {
   return quoted + "'";
 }
 
-std::string short_number(double value) {
-  return std::abs(value) >= 1e4 && std::abs(value) < 1e15
-             ? (value < 0 ? "-" : "") + with_commas(std::llround(std::abs(value)))
-             : fmt::format("{:.4g}", value);
-}
-
 std::string format_table(const std::vector<std::vector<std::string>>& given, size_t text_columns) {
   constexpr size_t kWidest = 60;
   std::vector<std::vector<std::string>> rows = given;

@@ -4,7 +4,7 @@
 #include <string_view>
 #include <vector>
 
-#include "sparseflow/model/model.h"
+#include "model/wording.h"
 
 // Text for people, on standard output.
 
@@ -17,8 +17,6 @@ std::string printable(std::string_view text);
 std::string_view cut_to_width(std::string_view text, size_t width);
 // Quoted if a shell would need it.
 std::string shell_word(const std::string& word);
-// To four or five digits.
-std::string short_number(double value);
 
 // The first `text_columns` are aligned left, and the rest right.
 std::string format_table(const std::vector<std::vector<std::string>>& rows, size_t text_columns = 1);

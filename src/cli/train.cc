@@ -2,6 +2,7 @@
 
 #include "cli/command.h"
 #include "cli/describe.h"
+#include "cli/report_file.h"
 #include "embeddings/table.h"
 #include "linear/weights.h"
 #include "trees/forest.h"
@@ -39,17 +40,32 @@ void save_and_summarise(Invocation& invocation, const Model& model, double read_
   print_json(object, invocation.terminal);
 }
 
+// Where no rows were held out, the training files have to do for the charts.
+void write_report(Invocation& invocation, const ReportFile& report, const SupervisedModel& model,
+                  const FileOptions& options) {
+  const bool can_be_read_again = std::ranges::all_of(
+      invocation.operands, [](const std::string& path) { return std::filesystem::is_regular_file(path); });
+  if (!report.is_wanted() || !model.record().validation.empty() || !can_be_read_again)
+    return report.write(invocation, model, nullptr, "");
+  const Evaluation evaluation = model.evaluate_files(invocation.operands, options);
+  report.write(invocation, model, &evaluation, "the training data, which flatters a model (pass --validate 0.2)");
+}
+
 template <class Options, class Trained>
 Command supervised_command(Command command, Trained (*train)(Dataset, const Options&, Monitor&)) {
   const auto options = std::make_shared<Options>();
+  const auto report = std::make_shared<ReportFile>();
   declare_options(command.options, *options);
+  report->declare(command.options);
   command.run = [=](Invocation& invocation) {
     check_model_path(invocation);
+    report->check(invocation);
     Stopwatch watch;
     Dataset data = read_dataset(invocation.operands, *options, invocation.terminal);
     const double read_seconds = watch.lap();
     const Trained model = train(std::move(data), *options, invocation.terminal);
     save_and_summarise(invocation, model, read_seconds, watch.lap());
+    write_report(invocation, *report, model, *options);
   };
   return command;
 }

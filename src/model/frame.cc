@@ -38,6 +38,9 @@ double HeldOutScores::loss(const Task& task) const { return mean_loss(task, targ
 void HeldOutScores::record_in(ModelFrame& frame, const TrainingSet& set, size_t folds) const {
   frame.record.validation = metrics_of(frame.task, targets(), scores_);
   frame.record.constant_validation = metrics_of(frame.task, targets(), constant_scores(frame.task, targets()));
+  frame.held_out = std::make_shared<const Evaluation>(Evaluation{labels_.size(), frame.record.validation,
+                                                                 frame.record.constant_validation, labels_, weights_,
+                                                                 predictions_of(frame.task, scores_)});
   frame.record.validation_method = set.validation ? counted(labels_.size(), "validation row")
                                    : folds > 1    ? fmt::format("{} folds", folds)
                                                   : counted(labels_.size(), "held-out row");

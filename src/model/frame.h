@@ -15,6 +15,8 @@ struct ModelFrame {
   Schema schema;
   Task task;
   TrainingRecord record;
+  // The rows behind the record's validation, for a report. It is not saved.
+  std::shared_ptr<const Evaluation> held_out;
 };
 
 // The scores that models gave to rows which they were not fitted on.

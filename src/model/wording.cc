@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include <cmath>
+
 #include "core/text.h"
 #include "data/declared_options.h"
 #include "model/frame.h"
@@ -65,6 +67,12 @@ std::string outcome_phrase(const Model& model) {
   return fmt::format("{} over {}, by {} with the {} sampler.", counted(count_of(outcome, "epochs"), "epoch"),
                      counted(count_of(outcome, "tokens"), "token"), option_value(record, "loss"),
                      option_value(record, "sampler"));
+}
+
+std::string short_number(double value) {
+  return std::abs(value) >= 1e4 && std::abs(value) < 1e15
+             ? (value < 0 ? "-" : "") + with_commas(std::llround(std::abs(value)))
+             : fmt::format("{:.4g}", value);
 }
 
 std::string column_phrase(const ColumnSummary& column) {

@@ -16,6 +16,8 @@ std::string_view kind_name(ColumnKind kind);
 std::string model_phrase(const Model& model);
 // What training chose and reached.
 std::string outcome_phrase(const Model& model);
+// To four or five digits.
+std::string short_number(double value);
 // "16 categories".
 std::string column_phrase(const ColumnSummary& column);
 

@@ -1,0 +1,25 @@
+#pragma once
+
+#include "sparseflow/model/supervised_model.h"
+
+// What the charts and tables of a report show of an evaluation. Rows count by their weights.
+
+namespace sparseflow::report {
+
+// With more than two classes, each pair of a row and a class is one case.
+Curve roc_curve(const Evaluation& evaluation);
+// For the second of two classes, or else for the predicted one, in up to ten groups of equal weight.
+Curve calibration_curve(const Evaluation& evaluation);
+// Up to 800 rows, evenly spread.
+Curve labels_by_prediction(const Evaluation& evaluation);
+// The middle 99% of the rows.
+Curve residual_histogram(const Evaluation& evaluation);
+
+struct ClassResult {
+  size_t rows = 0;
+  double precision, recall;  // NaN where there is no row to count
+  std::optional<size_t> usual_mistake;
+};
+std::vector<ClassResult> class_results(const Evaluation& evaluation, size_t classes);
+
+}  // namespace sparseflow::report

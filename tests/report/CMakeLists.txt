@@ -1,0 +1,1 @@
+sparseflow_python_test(report DEPENDS sparseflow_cli)
