@@ -2,10 +2,9 @@
 // Usage: saved_model_bench LIBRARY FOLDER < REQUEST
 // Prints the seconds to the first answer, for one row and for 1,000 rows, and the peak memory in kilobytes.
 
-#include <sys/resource.h>
-
 #include <cstdint>
 #include <cstring>
+#include <fstream>
 #include <iostream>
 #include <string>
 
@@ -47,6 +46,16 @@ void* repeated_tensor(const Feed& feed, int64_t rows) {
     }
   }
   return tensor;
+}
+
+// getrusage would also count the process that started this one.
+long peak_kilobytes() {
+  std::ifstream figures("/proc/self/status");
+  std::string word;
+  while (figures >> word && word != "VmHWM:") continue;
+  long kilobytes = 0;
+  figures >> kilobytes;
+  return kilobytes;
 }
 
 Port port(void* graph, const std::string& name) {
@@ -93,7 +102,5 @@ int main(int count, char** words) {
     runner(1)();
   };
   const double first = seconds_of(start, 1), one_row = median_seconds(runner(1)), batch = median_seconds(runner(1000));
-  rusage usage;
-  getrusage(RUSAGE_SELF, &usage);
-  std::printf("%g %g %g %ld\n", first, one_row, batch, usage.ru_maxrss);
+  std::printf("%g %g %g %ld\n", first, one_row, batch, peak_kilobytes());
 }

@@ -31,14 +31,21 @@ function(sparseflow_test name)
   set_tests_properties(${name} PROPERTIES ENVIRONMENT "ASAN_OPTIONS=allocator_may_return_null=1" TIMEOUT 900)
 endfunction()
 
-# sparseflow_python_test(NAME DEPENDS targets...): the folder's test_*.py, which use programs as a user does.
+# sparseflow_python_test(NAME [FOLDER path] DEPENDS targets...): the folder's test_*.py, which use programs as a user does.
 function(sparseflow_python_test name)
-  cmake_parse_arguments(PARSE_ARGV 1 arg "" "" DEPENDS)
+  cmake_parse_arguments(PARSE_ARGV 1 arg "" FOLDER DEPENDS)
+  if(NOT arg_FOLDER)
+    set(arg_FOLDER ${CMAKE_CURRENT_SOURCE_DIR})
+  endif()
+  set(interpreter ${Python3_EXECUTABLE})
+  if(SPARSEFLOW_PYTHON)
+    set(interpreter ${Python_EXECUTABLE})
+  endif()
   add_custom_target(test_${name} ALL)
   add_dependencies(test_${name} ${arg_DEPENDS})
-  add_test(NAME ${name} COMMAND Python3::Interpreter -B -m unittest discover -s ${CMAKE_CURRENT_SOURCE_DIR})
+  add_test(NAME ${name} COMMAND ${interpreter} -B -m unittest discover -s ${arg_FOLDER})
   set_tests_properties(${name} PROPERTIES TIMEOUT 900
-    ENVIRONMENT "SPARSEFLOW_BUILD=${PROJECT_BINARY_DIR};PYTHONPATH=${PROJECT_SOURCE_DIR}/tests/support")
+    ENVIRONMENT "SPARSEFLOW_BUILD=${PROJECT_BINARY_DIR};PYTHONPATH=${PROJECT_SOURCE_DIR}/tests/support:${PROJECT_BINARY_DIR}/python")
 endfunction()
 
 # What `./dev build` makes, and the generated sources that the linter needs. Folders add themselves to both.

@@ -3,9 +3,9 @@
 BUILD_PACKAGES=(
   g++ cmake ninja-build ccache mold python3 libcli11-dev libfarmhash-dev libfast-float-dev libfmt-dev libhwy-dev
   libsnappy-dev libprotozero-dev librandom123-dev libutf8proc-dev nlohmann-json3-dev robin-map-dev zlib1g-dev
-  libgtest-dev libgmock-dev
+  libgtest-dev libgmock-dev openmpi-bin libopenmpi-dev
 )
-TEST_PACKAGES=(liblinear-tools python3-venv python3-dev chromium openmpi-bin libopenmpi-dev)
+TEST_PACKAGES=(liblinear-tools chromium)
 LINT_PACKAGES=(clang-format-19 clang-tidy-19 git)
 CLANG_PACKAGES=(clang-19 libclang-rt-19-dev)
 CACHE=${XDG_CACHE_HOME:-$HOME/.cache}/sparseflow
@@ -39,6 +39,12 @@ python_environment() {
       echo "$*" >"$folder/requirements" || return
   fi
   echo "$folder"
+}
+
+test_python() {
+  local folder
+  folder=$(python_environment tests nanobind==2.9.2 scikit-learn==1.7.2 pandas polars pyarrow ml_dtypes) &&
+    echo "$folder/bin/python"
 }
 
 # conda_environment NAME PACKAGE... prints the folder of an environment that holds these conda-forge packages.

@@ -3,6 +3,7 @@
 #include <ostream>
 
 #include "core/fail.h"
+#include "core/text.h"
 
 namespace sparseflow {
 namespace {
@@ -85,7 +86,7 @@ void Attributes::set(std::string_view name, AttrValue value) {
 
 const AttrValue* Attributes::find(std::string_view name) const {
   for (const Entry& entry : entries_) {
-    if (entry.first == name) return &entry.second;
+    if (is_same_name(entry.first, name)) return &entry.second;
   }
   return nullptr;
 }

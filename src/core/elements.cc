@@ -75,6 +75,8 @@ void gather_rows(const Tensor& from, std::span<const int64_t> rows, int64_t widt
   with_cells(from, into, [&](auto* in, auto* out) {
     if (width == 1) {
       for (const int64_t row : rows) *out++ = in[row];
+    } else if (width == 2) {  // the indices of a sparse matrix
+      for (const int64_t row : rows) *out++ = in[2 * row], *out++ = in[2 * row + 1];
     } else {
       for (const int64_t row : rows) out = std::copy_n(in + row * width, width, out);
     }

@@ -10,6 +10,40 @@
 
 namespace sparseflow {
 
+namespace {
+
+constexpr size_t kSmallBytes = 128;
+
+// The blocks of small tensors, kept for the next ones. A run on one row makes hundreds, and malloc keeps only seven.
+class SpareBlocks {
+ public:
+  ~SpareBlocks() {
+    std::for_each_n(blocks_.begin(), count_, std::free);
+    count_ = kClosed;  // tensors may outlive it
+  }
+
+  void* take(size_t bytes) {
+    if (count_ <= 0) return std::malloc(bytes);
+    count_ = count_ - 1;
+    return blocks_[count_];
+  }
+  void give(void* block) {
+    if (count_ == kClosed || count_ == std::ssize(blocks_)) return std::free(block);
+    blocks_[count_] = block;
+    count_ = count_ + 1;
+  }
+
+ private:
+  static constexpr int kClosed = -1;
+
+  std::array<void*, 64> blocks_{};
+  volatile int count_ = 0;  // or the destructor's last write would be dropped
+};
+
+thread_local SpareBlocks spare_blocks;
+
+}  // namespace
+
 const Tensor::Body Tensor::kAbsent;
 
 Tensor Tensor::with_body(DataType dtype, const Shape& shape, bool owns_elements) {
@@ -19,7 +53,10 @@ Tensor Tensor::with_body(DataType dtype, const Shape& shape, bool owns_elements)
   if (element_bytes == 0) refuse("a tensor cannot hold the dtype {}", dtype_name(dtype));
   const int64_t size = shape.elements();
   void* block = nullptr;
-  if (size < kMostElements) block = std::malloc(sizeof(Body) + (owns_elements ? kAlignment + size * element_bytes : 0));
+  const size_t bytes = owns_elements ? size * element_bytes : 0;
+  if (size < kMostElements)
+    block = bytes <= kSmallBytes ? spare_blocks.take(sizeof(Body) + kAlignment + kSmallBytes)
+                                 : std::malloc(sizeof(Body) + kAlignment + bytes);
   if (block == nullptr) fail(Code::ResourceExhausted, "out of memory for a tensor of shape {}", shape.to_string());
   const uintptr_t elements = (reinterpret_cast<uintptr_t>(block) + sizeof(Body) + kAlignment - 1) & ~(kAlignment - 1);
   Tensor tensor;
@@ -45,7 +82,9 @@ Tensor Tensor::adopt(DataType dtype, const Shape& shape, void* data, std::functi
 }
 
 void Tensor::release() noexcept {
-  if (body_->users.fetch_sub(1, std::memory_order_acq_rel) != 1) return;
+  // No other thread can reach a tensor that has one user, which spares most the locked instruction.
+  if (body_->users.load(std::memory_order_acquire) != 1 && body_->users.fetch_sub(1, std::memory_order_acq_rel) != 1)
+    return;
   if (body_->release) {
     body_->release();
   } else if (body_->dtype == DataType::String) {
@@ -53,8 +92,9 @@ void Tensor::release() noexcept {
   } else if (body_->dtype == DataType::Resource) {
     std::destroy_n(static_cast<ResourceHandle*>(body_->data), body_->size);
   }
+  const bool is_small = body_->release || bytes() <= kSmallBytes;
   body_->~Body();
-  std::free(body_);
+  is_small ? spare_blocks.give(body_) : std::free(body_);
 }
 
 Tensor Tensor::reshaped(const Shape& new_shape) const {

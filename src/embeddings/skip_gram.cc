@@ -2,8 +2,7 @@
 
 #include <numeric>
 
-#include "algorithms/dense.h"
-#include "embeddings/sampled_loss.h"
+#include "embeddings/window.h"
 
 namespace sparseflow::embeddings {
 
@@ -36,10 +35,10 @@ SkipGramWorker::SkipGramWorker(SkipGramState& state)
     : state_(state),
       targets_(state.options.negatives + 1),
       next_targets_(targets_),
-      shifts_(targets_.size()),
-      slopes_(2 * targets_.size() * state.options.window),
-      context_copies_(2 * state.step * state.options.window),
-      target_copies_(targets_.size() * state.step) {
+      shifts_((targets_.size() + kGroup - 1) / kGroup * kGroupLanes, -INFINITY),
+      scratch_(2 * shifts_.size() * state.options.window),
+      spare_vector_(state.step) {
+  target_vectors_.resize(shifts_.size() / kGroupLanes * kGroup, spare_vector_.data());
   if (!state.table)
     learned_.emplace(static_cast<int32_t>(std::min<uint32_t>(state.vocabulary, CountTree::kMostClasses)));
 }
@@ -61,32 +60,14 @@ void SkipGramWorker::draw(std::span<int64_t> negatives, Random& random) const {
 void SkipGramWorker::set_shifts() {
   const EmbeddingsOptions& options = state_.options;
   for (size_t i = 0; i < targets_.size(); ++i) {
-    shifts_[i] = i > 0 && targets_[i] == targets_[0] ? -INFINITY : 0;
+    shifts_[lane_of(i)] = i > 0 && targets_[i] == targets_[0] ? -INFINITY : 0;
     if (options.loss == EmbeddingLoss::NegativeSampling) continue;
     const double probability = learned_ ? learned_->count(targets_[i]) / static_cast<double>(learned_->total())
                                         : state_.probabilities[targets_[i]];
     // NCE's scores are log probabilities, which start out uniform.
     const double expected = expected_count(probability, options.negatives, options.negatives) * state_.vocabulary;
-    shifts_[i] -= std::log(static_cast<float>(std::max(expected, 1e-12)));
+    shifts_[lane_of(i)] -= std::log(static_cast<float>(std::max(expected, 1e-12)));
   }
-}
-
-void SkipGramWorker::update_window(float learning_rate) {
-  const size_t step = state_.step, width = targets_.size(), count = contexts_.size();
-  set_shifts();
-  for (size_t t = 0; t < width; ++t) std::copy_n(&state_.outputs[targets_[t] * step], step, &target_copies_[t * step]);
-  for (size_t c = 0; c < count; ++c) {
-    float* const context = &state_.inputs[contexts_[c] * step];
-    const std::span<float> slopes(&slopes_[c * width], width);
-    std::copy_n(context, step, &context_copies_[c * step]);
-    dot_rows(context, target_copies_.data(), step, width, slopes.data());
-    scores_to_slopes(state_.options.loss, shifts_, slopes);
-    for (float& slope : slopes) slope *= -learning_rate;
-    multiply_add({slopes.data(), width, 1}, target_copies_.data(), step, context, step, 1, width, step);
-  }
-  for (size_t t = 0; t < width; ++t)
-    multiply_add({&slopes_[t], 1, width}, context_copies_.data(), step, &state_.outputs[targets_[t] * step], step, 1,
-                 count, step);
 }
 
 void SkipGramWorker::train(std::span<const uint32_t> sequence, float learning_rate, Random& random) {
@@ -100,9 +81,16 @@ void SkipGramWorker::train(std::span<const uint32_t> sequence, float learning_ra
     const size_t reach = 1 + random.below(state_.options.window);
     contexts_.clear();
     for (size_t at = centre - std::min(centre, reach); at <= std::min(centre + reach, sequence.size() - 1); ++at) {
-      if (at != centre) contexts_.push_back(sequence[at]);
+      if (at != centre) contexts_.push_back(&state_.inputs[sequence[at] * state_.step]);
     }
-    update_window(learning_rate);
+    if (const size_t coming = centre + reach + 1; coming < sequence.size()) {
+      for (size_t i = 0; i < state_.step; i += 16)
+        __builtin_prefetch(&state_.inputs[sequence[coming] * state_.step + i]),
+            __builtin_prefetch(&state_.outputs[sequence[centre + 1] * state_.step + i]);
+    }
+    for (size_t t = 0; t < targets_.size(); ++t) target_vectors_[t] = &state_.outputs[targets_[t] * state_.step];
+    set_shifts();
+    descend({contexts_, target_vectors_, shifts_, state_.step, state_.options.loss, learning_rate, scratch_.data()});
     if (learned_) learned_->add(targets_[0]);
   }
 }

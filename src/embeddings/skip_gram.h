@@ -19,8 +19,7 @@ struct SkipGramState {
   std::optional<AliasTable> table;
 };
 
-// One thread's part. The tokens around a centre share its negatives, so a window is three small matrix products (Ji et
-// al. 2016).
+// One thread's part.
 class alignas(64) SkipGramWorker {
  public:
   explicit SkipGramWorker(SkipGramState& state);
@@ -32,14 +31,13 @@ class alignas(64) SkipGramWorker {
  private:
   void draw(std::span<int64_t> negatives, Random& random) const;
   void set_shifts();
-  void update_window(float learning_rate);
 
   SkipGramState& state_;
   std::optional<CountTree> learned_;
-  std::vector<uint32_t> contexts_;
+  std::vector<float*> contexts_, target_vectors_;
   std::vector<int64_t> targets_, next_targets_;  // the centre, and then the negatives
-  std::vector<float> shifts_, slopes_;
-  Buffer<float> context_copies_, target_copies_;
+  std::vector<float> shifts_, scratch_;
+  Buffer<float> spare_vector_;  // fills the last group of targets
 };
 
 }  // namespace sparseflow::embeddings

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <set>
 
+#include "core/elements.h"
 #include "kernel/variable.h"
 
 namespace sparseflow {
@@ -64,7 +65,7 @@ class Plan::Compiler {
     const bool may_be_dead = !step.control_steps.empty() || std::ranges::any_of(step.inputs, [&](const Source& source) {
       return source.constant == nullptr && dead_slots_.contains(source.slot);
     });
-    if (!may_be_dead && (elide(step) || fold(step))) return;
+    if (!may_be_dead && (elide(step) || fold(step) || reuse(step))) return;
     for (int i = 0; i < std::ssize(node.outputs); ++i) {
       if (may_be_dead || node.op_type == "Switch") dead_slots_.insert(plan_.slots_);
       sources_.try_emplace({&node, i}, Source{.slot = plan_.slots_++, .reads_variable = node.outputs[i].is_reference});
@@ -77,17 +78,54 @@ class Plan::Compiler {
   // Steps run in the graph's order, so control inputs need no step to honour them.
   bool elide(const Step& step) {
     if (step.node->op_type == "NoOp") return true;
-    if (step.node->op_type != "Identity" || step.inputs[0].reads_variable) return false;
+    const bool is_idle_cast =
+        step.node->op_type == "Cast" && step.node->inputs[0].dtype() == step.node->outputs[0].dtype;
+    if ((step.node->op_type != "Identity" && !is_idle_cast) || step.inputs[0].reads_variable) return false;
     sources_.try_emplace({step.node, 0}, step.inputs[0]);
     return true;
   }
 
+  // A handle names a place in the session, which stays the same whatever it holds.
+  static bool is_pure(const Node& node) {
+    const auto is_function = [](const AttrDef& attr) { return attr.kind == AttrKind::Function; };
+    if (node.calls_function || node.op_type == "Switch" || std::ranges::any_of(node.op->attrs, is_function))
+      return false;
+    return !node.op->is_stateful || node.op_type.ends_with("HandleOp") || node.op_type == "HashTableV2";
+  }
+
+  // Equal small constants become one, so that the steps which use them can be seen to be equal.
+  const Tensor* constant_for(Tensor value) {
+    constexpr size_t kMostBytes = 64;
+    if (!is_plain(value.dtype()) || value.bytes() > kMostBytes) return &plan_.constants_.emplace_back(std::move(value));
+    const Tensor*& known = small_constants_[{value.dtype(), value.shape().to_string(),
+                                             std::string(static_cast<const char*>(value.data()), value.bytes())}];
+    return known = known != nullptr ? known : &plan_.constants_.emplace_back(std::move(value));
+  }
+
+  bool reuse(const Step& step) {
+    const Node& node = *step.node;
+    if (!is_pure(node) || node.op->is_stateful || std::ranges::any_of(step.inputs, &Source::reads_variable))
+      return false;
+    Operands operands;
+    for (const Source& source : step.inputs) operands.emplace_back(source.constant, source.slot);
+    std::vector<size_t>& alike = steps_by_operands_[{node.op, std::move(operands)}];
+    for (const size_t number : alike) {
+      const Step& earlier = plan_.steps_[number];
+      const auto agrees = [&](const AttrDef& attr) {
+        return node.attributes.at(attr.name) == earlier.node->attributes.at(attr.name);
+      };
+      if (!std::ranges::all_of(node.op->attrs, agrees)) continue;
+      for (int i = 0; i < std::ssize(node.outputs); ++i)
+        sources_.try_emplace({&node, i}, Source{.slot = earlier.first_output + i});
+      return true;
+    }
+    alike.push_back(plan_.steps_.size());
+    return false;
+  }
+
   bool fold(const Step& step) {
     const Node& node = *step.node;
-    const auto is_function = [](const AttrDef& attr) { return attr.kind == AttrKind::Function; };
-    if (node.calls_function || node.op->is_stateful || node.op_type == "Switch" ||
-        std::ranges::any_of(node.op->attrs, is_function))
-      return false;
+    if (!is_pure(node)) return false;
     std::vector<Tensor> inputs, outputs(node.outputs.size());
     for (const Source& source : step.inputs) {
       if (source.constant == nullptr) return false;
@@ -99,7 +137,7 @@ class Plan::Compiler {
       return false;  // the run will say so, in its turn
     }
     for (int i = 0; i < std::ssize(outputs); ++i) {
-      sources_.try_emplace({&node, i}, Source{.constant = &plan_.constants_.emplace_back(std::move(outputs[i]))});
+      sources_.try_emplace({&node, i}, Source{.constant = constant_for(std::move(outputs[i]))});
     }
     return true;
   }
@@ -115,7 +153,11 @@ class Plan::Compiler {
     for (Step& step : plan_.steps_ | std::views::reverse) std::for_each(step.inputs.rbegin(), step.inputs.rend(), note);
   }
 
+  using Operands = std::vector<std::pair<const Tensor*, int>>;
+
   Plan& plan_;
+  std::map<std::tuple<DataType, std::string, std::string>, const Tensor*> small_constants_;
+  std::map<std::pair<const OpDef*, Operands>, std::vector<size_t>> steps_by_operands_;
   std::map<Endpoint, Source> sources_;
   std::map<const Node*, int> step_of_;
   std::vector<bool> may_be_dead_;  // by step
@@ -162,6 +204,7 @@ std::vector<Tensor> Plan::run(std::span<const Tensor> fed) const {
   for (size_t number = 0; number < steps_.size(); ++number) {
     const Step& step = steps_[number];
     size_t live = 0;
+
     for (const Source& source : step.inputs) live += inputs.emplace_back(value_of(source)).has_value();
     const bool is_dead =
         step.is_merge ? live == 0

@@ -28,8 +28,8 @@ class PlanHost {
   virtual std::vector<Tensor> call_function(const std::string& name, std::span<const Tensor> arguments) = 0;
 };
 
-// A request compiled to a flat list of steps over numbered slots. Identities cost nothing, and what depends on
-// constants alone is computed once, here.
+// A request compiled to a flat list of steps over numbered slots. Identities cost nothing, what depends on
+// constants alone is computed here, and what a graph computes twice is computed once.
 class Plan {
  public:
   Plan(const Request& request, PlanHost& host);

@@ -1,10 +1,12 @@
 #include <gtest/gtest.h>
+#include <algorithm>
+#include <cmath>
 
 #include <numeric>
 
 #include "core/fail.h"
 #include "core/random.h"
-#include "embeddings/sampled_loss.h"
+#include "embeddings/window.h"
 #include "sparseflow/core/threads.h"
 #include "sparseflow/interchange/files.h"
 #include "support/errors.h"
@@ -47,28 +49,37 @@ bool is_finite(const EmbeddingsModel& model) {
   });
 }
 
-double plain_loss(EmbeddingLoss loss, const std::vector<float>& shifts, const std::vector<double>& scores) {
+// Three contexts and then six targets, of 16 numbers each.
+double plain_loss(EmbeddingLoss loss, const std::vector<float>& shifts, const std::vector<double>& vectors) {
   double total = 0;
-  for (size_t i = 0; i < scores.size(); ++i) {
-    const double score = scores[i] + shifts[i];
-    total += loss == EmbeddingLoss::SampledSoftmax ? std::exp(score) : std::log1p(std::exp(i == 0 ? -score : score));
+  for (size_t c = 0; c < 3; ++c) {
+    double sum = 0;
+    for (size_t t = 0; t < 6; ++t) {
+      const double score =
+          std::inner_product(&vectors[16 * c], &vectors[16 * c + 16], &vectors[16 * (3 + t)], double{shifts[t]});
+      sum += loss == EmbeddingLoss::SampledSoftmax ? std::exp(score) : std::log1p(std::exp(t == 0 ? -score : score));
+      if (loss == EmbeddingLoss::SampledSoftmax && t == 0) total -= score;
+    }
+    total += loss == EmbeddingLoss::SampledSoftmax ? std::log(sum) : sum;
   }
-  return loss == EmbeddingLoss::SampledSoftmax ? std::log(total) - scores[0] - shifts[0] : total;
+  return total;
 }
 
-TEST_F(Embeddings, SlopesAgreeWithFiniteDifferences) {
+TEST_F(Embeddings, AStepAgreesWithFiniteDifferences) {
   Random random(2, 0);
   for (const EmbeddingLoss loss : kLosses) {
-    std::vector<float> shifts(6), slopes(6);
-    for (size_t i = 0; i < 6; ++i)
-      shifts[i] = static_cast<float>(random.unit()), slopes[i] = static_cast<float>(6 * random.unit() - 3);
-    shifts[4] = -INFINITY;  // an accidental hit
-    const std::vector<double> scores(slopes.begin(), slopes.end());
-    embeddings::scores_to_slopes(loss, shifts, slopes);
-    for (size_t i = 0; i < 6; ++i) {
-      std::vector<double> above = scores, below = scores;
+    std::vector<float> shifts(8, -INFINITY), moved(9 * 16), scratch(3 * 8);
+    for (const size_t t : {0, 1, 2, 3, 5}) shifts[t] = static_cast<float>(random.unit());  // 4 is an accidental hit
+    for (float& value : moved) value = static_cast<float>(2 * random.unit() - 1);
+    const std::vector<double> vectors(moved.begin(), moved.end());
+    std::vector<float*> rows;
+    for (size_t row = 0; row < 9; ++row) rows.push_back(&moved[16 * row]);
+    embeddings::descend({std::span(rows).first(3), std::span(rows).last(6), shifts, 16, loss, 1, scratch.data()});
+    for (size_t i = 0; i < vectors.size(); ++i) {
+      std::vector<double> above = vectors, below = vectors;
       above[i] += 1e-5, below[i] -= 1e-5;
-      EXPECT_NEAR(slopes[i], (plain_loss(loss, shifts, above) - plain_loss(loss, shifts, below)) / 2e-5, 1e-5);
+      EXPECT_NEAR(vectors[i] - moved[i], (plain_loss(loss, shifts, above) - plain_loss(loss, shifts, below)) / 2e-5,
+                  1e-5);
     }
   }
 }

@@ -67,7 +67,7 @@ class Report(ProgramTest):
         ):
             markup = self.report(command)
             self.assertLessEqual(titles, set(Page(markup).texts))
-            self.assertNotRegex(markup, r"\b(nan|inf|https?)\b")
+            self.assertNotRegex(markup, r"\b(nan|inf)\b|https?:")
 
     def test_it_replaces_no_input_or_model(self):
         self.write("h.csv", houses())

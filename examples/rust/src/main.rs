@@ -119,7 +119,7 @@ fn sdca_in_a_graph(step: &Value) -> Result<()> {
 fn main() -> Result<()> {
     let context = Context::new(ContextOptions::new())?;
 
-    let step = &recorded("sdca", "SdcaOptimizerV2/inner-iterations-change-nothing-for-shared-features")[0];
+    let step = &recorded("sdca", "SdcaOptimizerV2/inner-iterations-change-nothing")[0];
     sdca_eagerly(&context, step)?;
     sdca_in_a_graph(step)?;
 
@@ -143,5 +143,7 @@ fn main() -> Result<()> {
 
     let step = &recorded("sparse", "SparseDenseCwiseDiv/broadcast-row")[0];
     let x: Vec<_> = arguments(&context, step).into_iter().flatten().collect();
-    check_handles(&[raw_ops::sparse_dense_cwise_div(&context, &x[0], &x[1], &x[2], &x[3])?], step)
+    let quotients = raw_ops::sparse_dense_cwise_div(&context, &x[0], &x[1], &x[2], &x[3])?;
+    check_handles(&[quotients], step)?;
+    Ok(())
 }

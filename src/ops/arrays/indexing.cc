@@ -175,10 +175,14 @@ void gather_nd(KernelCall& call) {
 void where(KernelCall& call) {
   const Tensor flags = cast(call.inputs[0], DataType::Bool);
   int64_t* out = call.allocate<int64_t>(0, {std::ranges::count(flags.values<bool>(), true), flags.rank()}).data();
-  Shape position = std::vector<int64_t>(flags.rank());
+  Shape counters = flags.shape();
+  std::ranges::fill(counters, 0);
+  int64_t* const position = counters.begin();
+  const int64_t* const sizes = flags.shape().begin();
+  const int rank = flags.rank();
   for (const bool flag : flags.values<bool>()) {
-    if (flag) out = std::ranges::copy(position.sizes(), out).out;
-    for (int axis = flags.rank() - 1; axis >= 0 && ++position[axis] == flags.dim(axis); --axis) position[axis] = 0;
+    for (int axis = 0; flag && axis < rank; ++axis) *out++ = position[axis];
+    for (int axis = rank - 1; axis >= 0 && ++position[axis] == sizes[axis]; --axis) position[axis] = 0;
   }
 }
 

@@ -4,6 +4,8 @@
 namespace sparseflow::kernels {
 namespace {
 
+constexpr size_t kExampleBlock = 256;
+
 // Takes examples down the trees of an ensemble, and checks each step: nothing else has checked the trees.
 class Walker {
  public:
@@ -29,8 +31,7 @@ class Walker {
     for (size_t steps = 0; !tree[node].is_leaf(); ++steps) {
       const wire::TreeNode& split = tree[node];
       if (!split.is_split()) refuse("node {} of tree {} is neither a leaf nor a split on buckets", node, tree_id);
-      if (static_cast<size_t>(split.feature) >= features_.size() ||
-          static_cast<uint64_t>(split.dimension) >= static_cast<uint64_t>(features_[split.feature].columns)) {
+      if (!has_column(split)) {
         refuse("tree {} needs column {} of bucketized_features[{}], which is not there", tree_id, split.dimension,
                split.feature);
       }
@@ -52,7 +53,58 @@ class Walker {
     for (const float value : node_value(ensemble_.trees[tree][node], logits_)) *sums++ += factor * value;
   }
 
+  // Takes a block of examples down a tree level by level, with no branch to mispredict. False if the tree is not
+  // plainly sound, which leaves it to descend() to find out whether an example meets the fault.
+  bool add_in_step(size_t tree_id, size_t begin, size_t end, float* sums) const {
+    const wire::Tree& tree = ensemble_.trees[tree_id];
+    if (tree.size() > 2 * (end - begin) || end - begin < 16) return false;
+    struct Step {
+      const int32_t* column;
+      int64_t stride;
+      int32_t lowest, highest;  // of the buckets that go left
+      int32_t children[2];
+      int depth;
+    } steps[2 * kExampleBlock];
+    std::vector<float> values(tree.size() * logits_);
+    for (int32_t node = static_cast<int32_t>(tree.size()) - 1; node >= 0; --node) {
+      const wire::TreeNode& split = tree[node];
+      if (split.is_leaf()) {
+        if (std::ssize(split.leaf.value()) != logits_) return false;
+        add_value(tree_id, node, ensemble_.weights[tree_id], &values[node * logits_]);
+        steps[node] = {&split.threshold, 0, 0, 0, {node, node}, 0};
+        continue;
+      }
+      if (!split.is_split() || !has_column(split) || std::min(split.left, split.right) <= node ||
+          std::max(split.left, split.right) >= std::ssize(tree))
+        return false;
+      const int32_t lowest = split.kind == wire::TreeNode::Kind::BucketizedSplit ? INT32_MIN : split.threshold;
+      steps[node] = {&features_[split.feature][begin][split.dimension],
+                     features_[split.feature].columns,
+                     lowest,
+                     split.threshold,
+                     {split.left, split.right},
+                     1 + std::max(steps[split.left].depth, steps[split.right].depth)};
+    }
+    int32_t nodes[kExampleBlock] = {};
+    for (int level = 0; level < steps[0].depth; ++level) {
+      for (size_t i = 0; i < end - begin; ++i) {
+        const Step& step = steps[nodes[i]];
+        const int32_t bucket = step.column[i * step.stride];
+        nodes[i] = step.children[int{bucket < step.lowest} | int{bucket > step.highest}];
+      }
+    }
+    for (int64_t k = 0; k < logits_; ++k) {
+      for (size_t i = 0; i < end - begin; ++i) sums[(begin + i) * logits_ + k] += values[nodes[i] * logits_ + k];
+    }
+    return true;
+  }
+
  private:
+  bool has_column(const wire::TreeNode& split) const {
+    return static_cast<size_t>(split.feature) < features_.size() &&
+           static_cast<uint64_t>(split.dimension) < static_cast<uint64_t>(features_[split.feature].columns);
+  }
+
   const wire::TreeEnsemble& ensemble_;
   const int64_t logits_;
   std::vector<MatrixView<int32_t>> features_;
@@ -76,8 +128,6 @@ int32_t resume_from(const wire::TreeEnsemble& ensemble, const Walker& walker, si
   return node;
 }
 
-constexpr size_t kExampleBlock = 256;
-
 }  // namespace
 
 void boosted_trees_predict(KernelCall& call) {
@@ -87,6 +137,7 @@ void boosted_trees_predict(KernelCall& call) {
     float* const logits = call.allocate_zeros<float>(0, {walker.examples(), walker.logits()}).data();
     parallel_blocks(walker.examples(), kExampleBlock, [&](size_t begin, size_t end) {
       for (size_t tree = 0; tree < ensemble.trees.size(); ++tree) {
+        if (walker.add_in_step(tree, begin, end, logits)) continue;
         for (size_t i = begin; i < end; ++i)
           walker.add_value(tree, walker.descend(tree, 0, i), ensemble.weights[tree], logits + i * walker.logits());
       }

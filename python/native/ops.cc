@@ -1,0 +1,145 @@
+#include "bindings.h"
+#include "ops/registry.h"
+#include "sparseflow/runtime/builders.h"
+#include "sparseflow/saved_model/saved_model.h"
+
+namespace sparseflow::python {
+namespace {
+
+DataType dtype_named(std::string_view name) {
+  for (int number = 1; number <= static_cast<int>(DataType::UInt64); ++number) {
+    if (dtype_name(static_cast<DataType>(number)) == name) return static_cast<DataType>(number);
+  }
+  refuse("no tensor has the dtype {}", quote(name));
+}
+
+Tensor tensor_of_bytes(std::string_view dtype, const std::vector<int64_t>& shape,
+                       const nb::ndarray<const uint8_t, nb::c_contig, nb::device::cpu>& bytes) {
+  Tensor tensor = Tensor::uninitialized(dtype_named(dtype), shape);
+  if (tensor.dtype() == DataType::String || tensor.dtype() == DataType::Resource || tensor.bytes() != bytes.size())
+    refuse("these bytes are no tensor of {}", dtype);
+  std::copy_n(bytes.data(), bytes.size(), static_cast<uint8_t*>(tensor.mutable_data()));
+  return tensor;
+}
+
+Tensor tensor_of_strings(const std::vector<int64_t>& shape, const std::vector<nb::bytes>& cells) {
+  std::vector<std::string_view> texts;
+  for (const nb::bytes& cell : cells) texts.emplace_back(cell.c_str(), cell.size());
+  return Tensor::of<TString>(shape, texts);
+}
+
+// A list of bytes objects for strings, and else an array of bytes that is the caller's to change.
+nb::object contents_of(const Tensor& tensor) {
+  if (tensor.dtype() == DataType::Resource) refuse("a resource has no values");
+  if (tensor.dtype() == DataType::String) {
+    nb::list cells;
+    for (const std::string_view cell : tensor.values<TString>()) cells.append(nb::bytes(cell.data(), cell.size()));
+    return nb::borrow(cells);
+  }
+  const auto* const bytes = static_cast<const uint8_t*>(tensor.data());
+  return numpy_array(std::vector(bytes, bytes + tensor.bytes()));
+}
+
+template <class Convert>
+AttrValue one_or_list(nb::handle given, bool is_list, Convert convert) {
+  if (!is_list) return convert(given);
+  std::vector<decltype(convert(given))> values;
+  for (const nb::handle one : given) values.push_back(convert(one));
+  return values;
+}
+
+// sparseflow._eager has given the value its plain form.
+AttrValue attribute_of(AttrKind kind, nb::handle given) {
+  const bool is_list = kind >= AttrKind::StringList;
+  const auto text = [](nb::handle one) {
+    return std::string(nb::cast<nb::bytes>(one).c_str(), nb::cast<nb::bytes>(one).size());
+  };
+  switch (static_cast<AttrKind>(static_cast<int>(kind) % static_cast<int>(AttrKind::StringList))) {
+    case AttrKind::String:
+      return one_or_list(given, is_list, text);
+    case AttrKind::Int:
+      return one_or_list(given, is_list, [](nb::handle one) { return nb::cast<int64_t>(one); });
+    case AttrKind::Float:
+      return one_or_list(given, is_list, [](nb::handle one) { return static_cast<float>(nb::cast<double>(one)); });
+    case AttrKind::Bool:
+      return one_or_list(given, is_list, [](nb::handle one) { return nb::cast<bool>(one); });
+    case AttrKind::Type:
+      return one_or_list(given, is_list, [](nb::handle one) { return dtype_named(nb::cast<std::string>(one)); });
+    case AttrKind::Shape:
+      return one_or_list(given, is_list, [](nb::handle one) {
+        return one.is_none() ? PartialShape() : PartialShape(Shape(nb::cast<std::vector<int64_t>>(one)));
+      });
+    case AttrKind::Tensor:
+      return one_or_list(given, is_list, [](nb::handle one) { return nb::cast<Tensor>(one); });
+    default:
+      refuse("functions can be called only in a graph");
+  }
+}
+
+nb::list run_op(const eager::Context& context, std::string_view name, const std::vector<std::vector<Tensor>>& inputs,
+                const nb::dict& attributes) {
+  const OpDef& op = builtin_ops().at(name);
+  eager::CallBuilder builder(name);
+  for (const AttrDef& def : op.attrs) {
+    if (const nb::str key(def.name.data(), def.name.size()); attributes.contains(key))
+      builder.set_attribute(def.name, attribute_of(def.kind, attributes[key]));
+  }
+  std::vector<Argument<Tensor>> arguments;
+  for (size_t i = 0; i < op.inputs.size(); ++i)
+    arguments.push_back(op.inputs[i].is_list() ? Argument<Tensor>(inputs.at(i)) : Argument<Tensor>(inputs.at(i).at(0)));
+  const eager::Results results = without_gil([&] { return builder.run_in(context, arguments); });
+  nb::list outputs;
+  for (int i = 0; i < std::ssize(op.outputs); ++i)
+    outputs.append(op.outputs[i].is_list() ? nb::cast(results.list(i)) : nb::cast(results.one(i)));
+  return outputs;
+}
+
+nb::tuple signature_of(std::string_view name) {
+  const OpDef& op = builtin_ops().at(name);
+  nb::list inputs;
+  nb::dict kinds, default_dtypes;
+  for (const ArgDef& input : op.inputs)
+    inputs.append(nb::make_tuple(input.name, input.type == DataType::Invalid ? "" : dtype_name(input.type),
+                                 input.type_attr, input.is_list()));
+  for (const AttrDef& def : op.attrs) {
+    kinds[nb::cast(def.name)] = attr_kind_name(def.kind);
+    if (def.kind == AttrKind::Type && def.make_default != nullptr)
+      default_dtypes[nb::cast(def.name)] = dtype_name(def.make_default().as<DataType>());
+  }
+  return nb::make_tuple(inputs, kinds, default_dtypes);
+}
+
+nb::dict described_signatures(const SavedModel& model) {
+  const auto dtypes = [](const std::map<std::string, TensorInfo>& tensors) {
+    std::map<std::string, std::string_view> named;
+    for (const auto& [key, info] : tensors) named[key] = dtype_name(info.dtype);
+    return named;
+  };
+  nb::dict described;
+  for (const auto& [name, signature] : model.signatures())
+    described[name.c_str()] = nb::make_tuple(dtypes(signature.inputs), dtypes(signature.outputs));
+  return described;
+}
+
+}  // namespace
+
+void bind_ops(nb::module_& module) {
+  nb::class_<Tensor>(module, "Tensor")
+      .def_static("of_bytes", tensor_of_bytes)
+      .def_static("of_strings", tensor_of_strings)
+      .def_prop_ro("dtype", [](const Tensor& tensor) { return dtype_name(tensor.dtype()); })
+      .def_prop_ro("shape",
+                   [](const Tensor& tensor) { return std::vector(tensor.shape().begin(), tensor.shape().end()); })
+      .def("contents", contents_of);
+  nb::class_<eager::Context>(module, "Context").def(nb::init<>()).def("run", run_op);
+  module.def("signature_of", signature_of);
+  nb::class_<SavedModel>(module, "SavedModel")
+      .def("__init__",
+           [](SavedModel* self, const std::string& folder, const std::vector<std::string>& tags) {
+             new (self) SavedModel(folder, {.tags = {tags.begin(), tags.end()}});
+           })
+      .def("signatures", described_signatures)
+      .def("run", &SavedModel::run, nb::call_guard<nb::gil_scoped_release>());
+}
+
+}  // namespace sparseflow::python

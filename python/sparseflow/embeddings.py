@@ -1,0 +1,64 @@
+"""Vectors of words or items."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterable
+from typing import Any
+
+from . import _inputs, _native
+from ._base import Estimator
+from ._eager import Array
+from ._options import EmbeddingsOptions
+
+
+def _tokens(given: Any) -> list[str]:
+    return (
+        [str(token) for token in given] if isinstance(given, Iterable) and not isinstance(given, str) else [str(given)]
+    )
+
+
+class Embeddings(EmbeddingsOptions, Estimator):
+    """Skip-gram over text, or over a table of events with `item` and `group`."""
+
+    def fit(self, X: Any, y: None = None) -> Embeddings:
+        """X is a path, a list of `pathlib.Path`s, a frame of events, or sentences: lists of tokens, or strings."""
+        events = _inputs.of_frame(X) if _inputs.is_frame(X) and getattr(X, "ndim", 2) == 2 else None
+        paths = _inputs.paths_of(X)
+        if isinstance(X, list | tuple) and not any(isinstance(one, os.PathLike) for one in X):
+            paths = []
+        sentences = [] if paths or events else [one.split() if isinstance(one, str) else _tokens(one) for one in X]
+        self._adopt(*_native.train_embeddings(events, paths, sentences, self._given_options(), self._thread_count()))
+        return self
+
+    @property
+    def tokens_(self) -> list[str]:
+        """The most frequent first."""
+        return list(self._fitted().tokens)
+
+    @property
+    def vectors_(self) -> Array:
+        """A row for each of `tokens_`."""
+        return self.transform(self.tokens_)
+
+    def transform(self, tokens: Iterable[Any]) -> Array:
+        """A row for each token. An unknown one is a KeyError."""
+        vectors: Array = self._fitted().vectors(_tokens(tokens))
+        return vectors
+
+    def similar(self, tokens: Any, minus: Any = (), top: int = 10) -> list[tuple[str, float]]:
+        """The tokens nearest to one token or to the sum of several, with their cosines."""
+        return list(self._fitted().similar(_tokens(tokens), _tokens(minus), top))
+
+    def evaluate(self, path: _inputs.PathLike) -> dict[str, float]:
+        """Scores the vectors on a file of scored pairs or of analogies."""
+        return dict(self._fitted().evaluate(os.fspath(path)))
+
+    def __getitem__(self, token: Any) -> Array:
+        return self.transform([token]).reshape(-1)
+
+    def __contains__(self, token: Any) -> bool:
+        try:
+            return self[token].size > 0
+        except KeyError:
+            return False
