@@ -23,10 +23,11 @@ nb::list described_options() {
 
 // Gives the model, the notes and the warnings.
 template <class Train>
-nb::tuple trained(int threads, Train train) {
+nb::tuple trained(int threads, const std::string& checkpoint, Train train) {
   SignalMonitor monitor;
   const ThreadCount count(threads);
   auto model = without_gil([&] { return train(monitor); });
+  remove_checkpoint(checkpoint);
   return nb::make_tuple(std::move(model), monitor.notes, monitor.warnings);
 }
 
@@ -35,7 +36,7 @@ nb::tuple train_supervised(const Dataset* data, const Paths& paths, const Datase
                            const GivenOptions& given, int threads) {
   auto options = parsed_options<Options>(given);
   if (validation != nullptr) options.validation_data = *validation;
-  return trained(threads, [&](Monitor& monitor) {
+  return trained(threads, options.checkpoint, [&](Monitor& monitor) {
     return kTrain(data != nullptr ? *data : read_dataset(paths, options, monitor), options, monitor);
   });
 }
@@ -44,7 +45,7 @@ nb::tuple train_vectors(const Dataset* events, const Paths& paths,
                         const std::vector<std::vector<std::string>>& sentences, const GivenOptions& given,
                         int threads) {
   const auto options = parsed_options<EmbeddingsOptions>(given);
-  return trained(threads, [&](Monitor& monitor) {
+  return trained(threads, options.checkpoint, [&](Monitor& monitor) {
     return train_embeddings(events != nullptr ? Corpus::of_events(*events, options)
                             : paths.empty()   ? Corpus::of_sentences(sentences)
                                               : Corpus::read(paths, options, monitor),

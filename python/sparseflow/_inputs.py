@@ -22,7 +22,13 @@ def paths_of(data: Any) -> list[str]:
 
 
 def is_frame(data: Any) -> bool:
-    return hasattr(type(data), "iloc") and data.ndim == 2 or hasattr(type(data), "__arrow_c_stream__")
+    """A pandas frame of numbers whose columns have no names is only a matrix, as it is for scikit-learn."""
+    if not hasattr(type(data), "iloc"):
+        return hasattr(type(data), "__arrow_c_stream__")
+    return data.ndim == 2 and any(
+        isinstance(name, str) or not isinstance(dtype, np.dtype) or dtype.kind not in "iuf"
+        for name, dtype in data.dtypes.items()
+    )
 
 
 def is_sparse(data: Any) -> bool:

@@ -23,7 +23,7 @@ class Embeddings(EmbeddingsOptions, Estimator):
 
     def fit(self, X: Any, y: None = None) -> Embeddings:
         """X is a path, a list of `pathlib.Path`s, a frame of events, or sentences: lists of tokens, or strings."""
-        events = _inputs.of_frame(X) if _inputs.is_frame(X) and getattr(X, "ndim", 2) == 2 else None
+        events = _inputs.of_frame(X) if self.item is not None and not _inputs.paths_of(X) else None
         paths = _inputs.paths_of(X)
         if isinstance(X, list | tuple) and not any(isinstance(one, os.PathLike) for one in X):
             paths = []

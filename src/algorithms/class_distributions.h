@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "core/buffer.h"
+#include "core/snapshot.h"
 
 // Distributions over classes 0 … range - 1. They turn random numbers into classes, and leave the numbers to the caller.
 
@@ -63,6 +64,8 @@ class CountTree {
 
   explicit CountTree(int32_t range);
 
+  void transfer(Snapshot& state) { state(levels_, total_); }
+
   int32_t total() const { return total_; }
   int32_t count(int64_t id) const;
   // The total stops at kMostTotal.
@@ -73,6 +76,7 @@ class CountTree {
  private:
   static constexpr int kBits = 4, kWays = 1 << kBits;
   struct Level {
+    void transfer(Snapshot& state) { state(initial, added); }
     std::array<int32_t, kWays> initial;
     Buffer<std::array<int32_t, kWays>> added;
   };

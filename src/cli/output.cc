@@ -98,4 +98,12 @@ void check_output_path(const std::string& path, const std::vector<std::string>& 
     fail_with_errno("write", path);
 }
 
+void check_further_output(const std::string& path, const std::string& first, const std::vector<std::string>& inputs) {
+  namespace fs = std::filesystem;
+  if (path.empty()) return;
+  check_output_path(path, inputs);
+  if (!first.empty() && fs::weakly_canonical(fs::absolute(path)) == fs::weakly_canonical(fs::absolute(first)))
+    refuse_usage("two files cannot both be {}. Choose another path", path);
+}
+
 }  // namespace sparseflow::cli

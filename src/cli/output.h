@@ -25,4 +25,7 @@ std::string format_metrics(const Figures& model, const Figures& constant);
 // Refuses an output that is one of the inputs, or whose folder cannot take it, before any work is done.
 void check_output_path(const std::string& path, const std::vector<std::string>& inputs);
 
+// The same for a second output, which must not be the first. An empty path is none.
+void check_further_output(const std::string& path, const std::string& first, const std::vector<std::string>& inputs);
+
 }  // namespace sparseflow::cli

@@ -1,20 +1,12 @@
 #include "cli/report_file.h"
 
-#include <filesystem>
-
 #include "cli/output.h"
 #include "core/file.h"
 
 namespace sparseflow::cli {
 
 void ReportFile::check(const Invocation& invocation) const {
-  if (!is_wanted()) return;
-  std::vector<std::string> others = invocation.operands;
-  others.insert(others.end(), {invocation.model, invocation.output});
-  check_output_path(path_, others);
-  if (!invocation.output.empty() && std::filesystem::weakly_canonical(std::filesystem::absolute(path_)) ==
-                                        std::filesystem::weakly_canonical(std::filesystem::absolute(invocation.output)))
-    refuse_usage("the report and the model cannot both be {}", path_);
+  check_further_output(path_, invocation.output.empty() ? invocation.model : invocation.output, invocation.operands);
 }
 
 void ReportFile::write(Invocation& invocation, const SupervisedModel& model, const Evaluation* evaluation,

@@ -8,6 +8,8 @@
 #include <csignal>
 
 #include "cli/output.h"
+#include "core/collective.h"
+#include "model/checkpoint.h"
 
 namespace sparseflow::cli {
 namespace {
@@ -24,10 +26,13 @@ size_t terminal_columns() {
 }  // namespace
 
 void Terminal::handle_signals() {
-  std::signal(SIGINT, [](int) {
-    clear_bar();
-    _exit(130);
-  });
+  for (const int interrupt : {SIGINT, SIGTERM}) {
+    std::signal(interrupt, [](int number) {
+      if (Checkpoint::request_stop()) return;
+      clear_bar();
+      _exit(128 + number);
+    });
+  }
   std::signal(SIGPIPE, [](int) {
     clear_bar();
     _exit(0);
@@ -47,17 +52,22 @@ void Terminal::say(std::string_view prefix, std::string_view message) {
 
 void Terminal::note(const std::string& message) {
   notes.push_back(message);
-  if (!is_quiet) say("note: ", message);
+  if (!is_quiet && ranks::own() == 0) say("note: ", message);
+}
+
+void Terminal::resumed(int position) {
+  resumed_from = position;
+  note(fmt::format("resuming from the checkpoint, at step {}", position));
 }
 
 void Terminal::warn(const std::string& message) {
   warnings.push_back(message);
-  say("warning: ", message);
+  if (ranks::own() == 0) say("warning: ", message);
 }
 
 void Terminal::progress(std::string_view stage, double fraction, std::string_view detail) {
   static const bool kIsTerminal = isatty(STDERR_FILENO) != 0;
-  if (is_quiet || !kIsTerminal || since_drawn_.seconds() < 0.1) return;
+  if (is_quiet || ranks::own() > 0 || !kIsTerminal || since_drawn_.seconds() < 0.1) return;
   since_drawn_.lap();
   constexpr int kCells = 20;
   std::string bar;

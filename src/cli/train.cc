@@ -3,6 +3,7 @@
 #include "cli/command.h"
 #include "cli/describe.h"
 #include "cli/report_file.h"
+#include "core/collective.h"
 #include "embeddings/table.h"
 #include "linear/weights.h"
 #include "trees/forest.h"
@@ -21,21 +22,28 @@ Command train_command(std::string name, std::string summary, std::string example
           .output_help = "The model file to write"};
 }
 
-void check_model_path(const Invocation& invocation) {
+void check_model_path(const Invocation& invocation, const std::string& checkpoint) {
+  check_further_output(checkpoint, invocation.output, invocation.operands);
   check_output_path(invocation.output, invocation.operands);
   if (std::filesystem::is_directory(invocation.output))
     refuse("cannot write the model to {}: it is a folder", invocation.output);
 }
 
-void save_and_summarise(Invocation& invocation, const Model& model, double read_seconds, double fit_seconds) {
+void save_and_summarise(Invocation& invocation, const Model& model, const std::string& checkpoint, double read_seconds,
+                        double fit_seconds) {
   const Stopwatch watch;
-  model.save(invocation.output);
+  if (ranks::own() == 0) model.save(invocation.output);
+  remove_checkpoint(checkpoint);
+  if (ranks::own() > 0) return;
   if (!invocation.wants_json) {
     return print(fmt::format("{}\nWrote {}. Reading took {:.2f} s and training {:.2f} s.\n", describe(model, 30),
                              printable(invocation.output), read_seconds, fit_seconds));
   }
   Json object = describe_as_json(model);
   object["model"] = invocation.output;
+  if (!checkpoint.empty()) object["resumed_from"] = invocation.terminal.resumed_from;
+  if (ranks::team.collective != nullptr)
+    object.update({{"ranks", ranks::count()}, {"bytes_given", ranks::team.bytes_given}});
   object["seconds"] = {{"read", read_seconds}, {"fit", fit_seconds}, {"write", watch.seconds()}};
   print_json(object, invocation.terminal);
 }
@@ -58,14 +66,15 @@ Command supervised_command(Command command, Trained (*train)(Dataset, const Opti
   declare_options(command.options, *options);
   report->declare(command.options);
   command.run = [=](Invocation& invocation) {
-    check_model_path(invocation);
+    check_model_path(invocation, options->checkpoint);
     report->check(invocation);
     Stopwatch watch;
     Dataset data = read_dataset(invocation.operands, *options, invocation.terminal);
     const double read_seconds = watch.lap();
     const Trained model = train(std::move(data), *options, invocation.terminal);
-    save_and_summarise(invocation, model, read_seconds, watch.lap());
-    write_report(invocation, *report, model, *options);
+    save_and_summarise(invocation, model, options->checkpoint, read_seconds, watch.lap());
+    // The first rank goes on alone.
+    if (std::exchange(ranks::team, {}).own == 0) write_report(invocation, *report, model, *options);
   };
   return command;
 }
@@ -77,12 +86,12 @@ Command embeddings_command() {
   const auto options = std::make_shared<EmbeddingsOptions>();
   declare_options(command.options, *options);
   command.run = [=](Invocation& invocation) {
-    check_model_path(invocation);
+    check_model_path(invocation, options->checkpoint);
     Stopwatch watch;
     const Corpus corpus = Corpus::read(invocation.operands, *options, invocation.terminal);
     const double read_seconds = watch.lap();
     const EmbeddingsModel model = train_embeddings(corpus, *options, invocation.terminal);
-    save_and_summarise(invocation, model, read_seconds, watch.lap());
+    save_and_summarise(invocation, model, options->checkpoint, read_seconds, watch.lap());
   };
   return command;
 }

@@ -2,9 +2,11 @@
 
 #include <sys/mman.h>
 
+#include <atomic>
 #include <cstdlib>
 
 #include "core/fail.h"
+#include "core/spill.h"
 
 namespace sparseflow {
 namespace {
@@ -13,6 +15,14 @@ constexpr size_t kCacheLine = 64;
 constexpr size_t kHugePage = size_t{2} << 20;
 
 bool is_mapped(size_t bytes) { return bytes >= kHugePage; }
+
+std::atomic<size_t> mapped_bytes = 0;
+
+bool belongs_on_disk(size_t bytes, Use use) {
+  constexpr size_t kLeastBulk = 16 << 10;
+  const size_t limit = MemoryLimit::bytes();
+  return limit > 0 && (use == Use::Bulk ? bytes >= kLeastBulk : is_mapped(bytes) && mapped_bytes + bytes > limit / 3);
+}
 
 [[noreturn]] void out_of_memory(size_t count, size_t element_bytes) {
   fail(Code::ResourceExhausted, "out of memory: cannot allocate {:.0f} MB",
@@ -28,11 +38,18 @@ size_t rounded_bytes(size_t count, size_t element_bytes) {
 
 }  // namespace
 
-Pages::Pages(size_t count, size_t element_bytes) : bytes_(rounded_bytes(count, element_bytes)) {
-  if (is_mapped(bytes_)) {
+Pages::Pages(size_t count, size_t element_bytes, Use use) : bytes_(rounded_bytes(count, element_bytes)), use_(use) {
+  if (belongs_on_disk(bytes_, use)) {
+    auto block = std::make_unique<SpilledBlock>();
+    block->grow(bytes_);
+    spilled_ = block.release();
+    data_ = spilled_->data();
+    bytes_ = spilled_->bytes();
+  } else if (is_mapped(bytes_)) {
     data_ = mmap(nullptr, bytes_, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     if (data_ == MAP_FAILED) out_of_memory(count, element_bytes);
     madvise(data_, bytes_, MADV_HUGEPAGE);
+    mapped_bytes += bytes_;
   } else if (bytes_ > 0) {
     data_ = std::aligned_alloc(kCacheLine, bytes_);
     if (data_ == nullptr) out_of_memory(count, element_bytes);
@@ -41,22 +58,29 @@ Pages::Pages(size_t count, size_t element_bytes) : bytes_(rounded_bytes(count, e
 }
 
 Pages::~Pages() {
-  if (is_mapped(bytes_)) {
+  if (spilled_ != nullptr) {
+    delete spilled_;
+  } else if (is_mapped(bytes_)) {
     munmap(data_, bytes_);
+    mapped_bytes -= bytes_;
   } else {
     std::free(data_);
   }
 }
 
 void Pages::grow(size_t count, size_t element_bytes) {
-  if (is_mapped(bytes_)) {
-    const size_t bytes = rounded_bytes(count, element_bytes);
+  const size_t bytes = rounded_bytes(count, element_bytes);
+  if (spilled_ != nullptr) {
+    spilled_->grow(bytes);
+    data_ = spilled_->data();
+    bytes_ = spilled_->bytes();
+  } else if (is_mapped(bytes_) && !belongs_on_disk(bytes, use_)) {
     void* moved = mremap(data_, bytes_, bytes, MREMAP_MAYMOVE);
     if (moved == MAP_FAILED) out_of_memory(count, element_bytes);
     data_ = moved;
-    bytes_ = bytes;
+    mapped_bytes += bytes - std::exchange(bytes_, bytes);
   } else {
-    Pages larger(count, element_bytes);
+    Pages larger(count, element_bytes, use_);
     if (bytes_ > 0) std::memcpy(larger.data_, data_, bytes_);
     *this = std::move(larger);
   }

@@ -12,16 +12,23 @@
 
 namespace sparseflow {
 
+class SpilledBlock;
+
+// Under a MemoryLimit, bulk data goes to disk at once, and working memory only when there is too much of it.
+enum class Use : uint8_t { Working, Bulk };
+
 // Zeroed memory, aligned to a cache line. A large block has its own huge pages, which cost nothing until they are
 // touched, grow without a copy, and go back to the system when freed.
 class Pages {
  public:
   Pages() = default;
-  Pages(size_t count, size_t element_bytes);
-  Pages(Pages&& other) noexcept : data_(std::exchange(other.data_, nullptr)), bytes_(std::exchange(other.bytes_, 0)) {}
+  Pages(size_t count, size_t element_bytes, Use use = Use::Working);
+  Pages(Pages&& other) noexcept { *this = std::move(other); }
   Pages& operator=(Pages&& other) noexcept {
     std::swap(data_, other.data_);
     std::swap(bytes_, other.bytes_);
+    std::swap(spilled_, other.spilled_);
+    std::swap(use_, other.use_);
     return *this;
   }
   ~Pages();
@@ -33,6 +40,8 @@ class Pages {
  private:
   void* data_ = nullptr;
   size_t bytes_ = 0;
+  SpilledBlock* spilled_ = nullptr;  // owned
+  Use use_ = Use::Working;
 };
 
 // The vector for large arrays of plain values. New elements are zero.
@@ -44,7 +53,8 @@ class Buffer {
   using value_type = T;
 
   Buffer() = default;
-  explicit Buffer(size_t size) : pages_(size, sizeof(T)), size_(size) {}
+  explicit Buffer(size_t size, Use use = Use::Working) : pages_(size, sizeof(T), use), size_(size) {}
+  explicit Buffer(Use use) : Buffer(0, use) {}
   Buffer(Buffer&& other) noexcept : pages_(std::move(other.pages_)), size_(std::exchange(other.size_, 0)) {}
   Buffer& operator=(Buffer&& other) noexcept {
     pages_ = Pages(std::move(other.pages_));
@@ -68,6 +78,8 @@ class Buffer {
     make_room(size);
     size_ = size;
   }
+
+  void reserve(size_t size) { make_room(size); }
 
   void push_back(T value) {
     make_room(size_ + 1);

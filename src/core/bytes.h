@@ -73,8 +73,12 @@ class ByteReader {
   template <PlainValue T, class List = std::vector<T>>
   List values() {
     List list(count(sizeof(T)));
-    if (list.size() > 0) std::memcpy(list.data(), take(list.size() * sizeof(T)).data(), list.size() * sizeof(T));
+    fill(std::span<T>(list.data(), list.size()));
     return list;
+  }
+  template <PlainValue T>
+  void fill(std::span<T> into) {
+    take(into.size_bytes()).copy(reinterpret_cast<char*>(into.data()), into.size_bytes());
   }
   std::string text() { return std::string(take(count())); }
   std::vector<std::string> texts();

@@ -88,7 +88,8 @@ void OptionList::check() const {
 std::vector<std::pair<std::string, std::string>> OptionList::values() const {
   std::vector<std::pair<std::string, std::string>> all;
   for (const Option& option : options_) {
-    if (std::string value = option.get(); !value.empty()) all.emplace_back(option.name, std::move(value));
+    if (std::string value = option.get(); !value.empty() && option.is_recorded)
+      all.emplace_back(option.name, std::move(value));
   }
   return all;
 }

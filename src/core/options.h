@@ -24,6 +24,8 @@ struct Option {
   std::function<std::string()> get;
   // Refuses a value that was set directly in the struct.
   std::function<void()> check = [] {};
+  // False for one that says only how to run, and so is no part of a model.
+  bool is_recorded = true;
 };
 
 struct Range {
@@ -40,6 +42,10 @@ class OptionList {
   void add(Option option) { options_.push_back(std::move(option)); }
   void flag(const char* name, bool& value, const char* help);
   void text(const char* name, const char* value_name, std::string& value, const char* help);
+  void unrecorded_text(const char* name, const char* value_name, std::string& value, const char* help) {
+    text(name, value_name, value, help);
+    options_.back().is_recorded = false;
+  }
   // Values are separated by commas, or given again.
   void list(const char* name, const char* value_name, std::vector<std::string>& values, const char* help);
 
@@ -61,7 +67,7 @@ class OptionList {
   const std::vector<Option>& all() const { return options_; }
   void set(std::string_view name, const std::string& value) const;
   void check() const;
-  // The names and values of those that are set.
+  // The names and values of those that are set and recorded.
   std::vector<std::pair<std::string, std::string>> values() const;
 
  private:

@@ -11,9 +11,9 @@ SparseMatrix build_matrix(size_t rows, size_t columns, FunctionRef<void(size_t, 
   constexpr size_t kBlock = 1024;
   struct alignas(64) BlockSink : RowSink {};
   std::vector<BlockSink> sinks(4 * static_cast<size_t>(thread_count()));
-  Buffer<uint64_t> offsets(rows + 1);
-  Buffer<uint32_t> indices;
-  Buffer<float> values;
+  Buffer<uint64_t> offsets(rows + 1, Use::Bulk);
+  Buffer<uint32_t> indices(Use::Bulk);
+  Buffer<float> values(Use::Bulk);
   // A few blocks at a time, so that the entries are never held twice.
   for (size_t first = 0; first < rows; first += kBlock * sinks.size()) {
     const size_t count = std::min(rows - first, kBlock * sinks.size());

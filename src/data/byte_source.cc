@@ -38,6 +38,7 @@ ByteSource::~ByteSource() = default;
 
 void ByteSource::rewind() {
   position_ = 0;
+  end_ = UINT64_MAX;
   peeked_.clear();
   std::string first(2, '\0');
   first.resize(read_raw(first));
@@ -48,7 +49,8 @@ void ByteSource::rewind() {
 size_t ByteSource::read_raw(std::span<char> into) {
   const size_t known = peeked_.copy(into.data(), into.size());
   peeked_.erase(0, known);
-  const size_t bytes = is_seekable_ ? file_.read_at(position_, into.subspan(known)) : file_.read(into.subspan(known));
+  const std::span<char> rest = into.subspan(known, std::min(into.size() - known, end_ - position_));
+  const size_t bytes = is_seekable_ ? file_.read_at(position_, rest) : file_.read(rest);
   position_ += bytes;
   return known + bytes;
 }

@@ -22,6 +22,11 @@ class ByteSource {
   // Fills `into` unless the bytes end, and returns their number.
   size_t read(std::span<char> into);
   void rewind();
+  // For a plain file: goes on from `begin`, unless that is 0, and ends at `end`.
+  void narrow(uint64_t begin, uint64_t end) {
+    position_ = begin > 0 ? begin : position_;
+    end_ = end;
+  }
   // From 0 to 1, or negative for a pipe.
   double fraction_read() const { return size_ > 0 ? static_cast<double>(position_) / static_cast<double>(size_) : -1; }
 
@@ -35,7 +40,7 @@ class ByteSource {
   File file_;
   bool is_seekable_;
   uint64_t size_ = 0;
-  uint64_t position_ = 0;
+  uint64_t position_ = 0, end_ = UINT64_MAX;
   std::string peeked_;
   std::unique_ptr<Inflater> inflater_;
 };

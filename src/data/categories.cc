@@ -4,6 +4,7 @@
 
 #include <mutex>
 
+#include "core/collective.h"
 #include "core/dictionary.h"
 #include "core/text.h"
 #include "data/unicode.h"
@@ -42,7 +43,7 @@ Categories Categories::of(const Column& column) {
   }
   std::ranges::sort(values);
   values.erase(std::unique(values.begin(), values.end()), values.end());
-  return Categories(std::move(values));
+  return Categories(ranks::united(std::move(values)));
 }
 
 const Categories::Index& Categories::loose_index() const {
@@ -71,7 +72,7 @@ uint32_t Categories::find(std::string_view value) const {
 CategoryFeature Categories::encode(const Column& column, size_t& unseen) const {
   std::vector<uint32_t> code_of(column.values.size());
   std::ranges::transform(column.values, code_of.begin(), [&](const std::string& value) { return find(value); });
-  Buffer<uint32_t> codes(column.codes.size());
+  Buffer<uint32_t> codes(column.codes.size(), Use::Bulk);
   std::ranges::transform(column.codes, codes.begin(), [&](uint32_t code) { return code_of[code]; });
   if (std::ranges::count(code_of, CategoryFeature::kUnseen) > 0)
     unseen += std::ranges::count(codes, CategoryFeature::kUnseen);

@@ -61,8 +61,8 @@ class ColumnBuilder {
   std::string name_;
   CellMode mode_;
   bool has_other_cells_ = false;
-  Buffer<double> numbers_;
-  Buffer<uint32_t> codes_;
+  Buffer<double> numbers_{Use::Bulk};
+  Buffer<uint32_t> codes_{Use::Bulk};
   Dictionary strings_;
 };
 

@@ -3,6 +3,7 @@
 #include <cmath>
 #include <map>
 
+#include "core/collective.h"
 #include "core/fail.h"
 #include "core/parallel.h"
 #include "core/text.h"
@@ -55,20 +56,30 @@ bool gives_label_away(const std::vector<std::pair<double, double>>& sample, cons
   return groups * 10 <= sample.size();
 }
 
+// In single words.
+bool differs_in_every_row(const Column& column) {
+  std::vector<uint8_t> is_seen(column.values.size());
+  const auto is_ordinary = [&](uint32_t code) {
+    return std::exchange(is_seen[code], 1) != 0 || column.values[code].find(' ') != std::string::npos;
+  };
+  if (ranks::any(std::ranges::any_of(column.codes, is_ordinary))) return false;
+  if (!ranks::are_several()) return true;
+  std::vector<size_t> hashes;
+  for (const uint32_t code : column.codes) hashes.push_back(std::hash<std::string>()(column.values[code]));
+  const size_t different = ranks::united(std::move(hashes)).size();
+  return different == ranks::total(column.size());
+}
+
 }  // namespace
 
 bool is_useless(const Column& column, Monitor& monitor) {
   if (column.kind == ColumnKind::Number &&
-      std::ranges::all_of(column.numbers, [](double value) { return std::isnan(value); })) {
+      !ranks::any(std::ranges::any_of(column.numbers, [](double value) { return !std::isnan(value); }))) {
     monitor.note(fmt::format("column {} is left out: it has no values", quote(column.name)));
     return true;
   }
-  if (column.kind != ColumnKind::Category || column.size() < kLeastRows || column.values.size() < column.size())
+  if (column.kind != ColumnKind::Category || ranks::total(column.size()) < kLeastRows || !differs_in_every_row(column))
     return false;
-  std::vector<uint8_t> is_seen(column.values.size());
-  for (const uint32_t code : column.codes) {
-    if (std::exchange(is_seen[code], 1) != 0 || column.values[code].find(' ') != std::string::npos) return false;
-  }
   monitor.note(fmt::format(
       "column {} is left out: it differs in every row, like an identifier. To keep it, pass --categorical {}",
       quote(column.name), column.name));

@@ -33,6 +33,11 @@ void declare_options(OptionList& list, SupervisedOptions& options, std::initiali
   list.text("validate", "FILE|FRACTION", options.validate,
             "The rows that settings are chosen by. By default a seeded split, or folds");
   list.number("seed", options.seed, Range::at_least(0), "For splits, sampling and the order of rows");
+  list.unrecorded_text("checkpoint", "FILE", options.checkpoint, "Save progress here. The same command then resumes");
+  list.unrecorded_text("memory-limit", "SIZE", options.memory_limit,
+                       "Stay within this much memory, such as 2G, by keeping the data on disk");
+  list.unrecorded_text("cache-dir", "FOLDER", options.cache_dir,
+                       "Where --memory-limit keeps the data. By default $TMPDIR");
   declare_options(list, static_cast<FileOptions&>(options));
 }
 

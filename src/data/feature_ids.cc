@@ -7,6 +7,7 @@
 #include <cmath>
 #include <numeric>
 
+#include "core/collective.h"
 #include "core/fail.h"
 #include "core/parallel.h"
 #include "core/random.h"
@@ -86,7 +87,6 @@ FeatureIds::FeatureIds(const SparseRows& rows) {
   constexpr size_t kAlwaysDirect = 1 << 10;
   const size_t entries = rows.indices.size();
   if (const uint64_t largest = largest_id(rows); largest < std::min<size_t>(2 * entries + kAlwaysDirect, INT32_MAX)) {
-    is_seen_.resize(largest + 1);
     // Threads mark copies of their own, as far as those are small beside the rows.
     std::vector<std::vector<uint8_t>> marks(std::clamp<size_t>(entries / (4 * largest + 65536), 1, thread_count()));
     parallel_for(marks.size(), [&](size_t part, int) {
@@ -96,19 +96,21 @@ FeatureIds::FeatureIds(const SparseRows& rows) {
       for (const uint32_t id : std::span(rows.indices.data() + begin, entries * (part + 1) / marks.size() - begin))
         seen[id] = 1;
     });
-    for (const std::vector<uint8_t>& part : marks)
-      std::ranges::transform(is_seen_, part, is_seen_.begin(), std::bit_or());
-    if (is_seen_.size() > 2 * std::ranges::count(is_seen_, 1) + kAlwaysDirect) {
-      for (size_t id = 0; id < is_seen_.size(); ++id) {
-        if (is_seen_[id] != 0) ids_.push_back(id);
-      }
-      is_seen_ = {};
+    for (const std::vector<uint8_t>& part : std::span(marks).subspan(1))
+      std::ranges::transform(marks[0], part, marks[0].begin(), std::bit_or());
+    for (size_t id = 0; id <= largest; ++id) {
+      if (marks[0][id] != 0) ids_.push_back(id);
     }
   } else {
     tsl::robin_set<uint64_t, IdHash> seen;
     for (size_t entry = 0; entry < entries; ++entry) seen.insert(rows.id(entry));
     ids_.assign(seen.begin(), seen.end());
     std::ranges::sort(ids_);
+  }
+  ids_ = ranks::united(std::move(ids_));
+  if (!ids_.empty() && ids_.back() < std::min<size_t>(2 * ids_.size() + kAlwaysDirect, INT32_MAX)) {
+    is_seen_.resize(ids_.back() + 1);
+    for (const uint64_t id : std::exchange(ids_, {})) is_seen_[id] = 1;
   }
   index();
 }

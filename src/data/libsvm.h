@@ -23,9 +23,9 @@ class SparseRowsBuilder {
   struct Piece;
   void append(const Piece& piece);
 
-  Buffer<uint64_t> offsets_;
-  Buffer<uint32_t> indices_, high_bits_;
-  Buffer<float> values_;
+  Buffer<uint64_t> offsets_{Use::Bulk};
+  Buffer<uint32_t> indices_{Use::Bulk}, high_bits_{Use::Bulk};
+  Buffer<float> values_{Use::Bulk};
 };
 
 }  // namespace sparseflow

@@ -1,4 +1,6 @@
 #include "sparseflow/data/read.h"
+#include "core/collective.h"
+#include "core/spill.h"
 
 #include <filesystem>
 
@@ -17,6 +19,8 @@ class DatasetReader {
       : options_(options), monitor_(monitor), paths_(paths) {
     if (paths.empty()) refuse_usage("there is no file to read");
     hints_.names = names_in(options);
+    // With too few files to deal out, each is divided.
+    if (paths.size() < ranks::count()) std::ranges::transform(paths, std::back_inserter(shares_), FileShare::plan);
     const InputFile& first = open(0);
     is_table_ = first.table.has_value();
     names_.emplace(is_table_ ? first.table->names : std::vector<std::string>{kLibsvmLabel}, first.source.name());
@@ -31,7 +35,8 @@ class DatasetReader {
     std::optional<Dataset> data;
     while (!(data = try_reading())) notes_.clear();
     for (const std::string& note : notes_) monitor_.note(note);
-    if (data->rows() == 0) refuse("{} has no rows of data", data->origins.source());
+
+    if (ranks::total(data->rows()) == 0) refuse("{} has no rows of data", data->origins.source());
     const Settling settling{options_, data->origins, monitor_, decimal_mark_};
     for (Column& column : data->columns) {
       const size_t field = *names_->find(column.name);
@@ -80,16 +85,17 @@ class DatasetReader {
     std::vector<ColumnBuilder> builders;
     for (size_t field = 0; field < modes_.size(); ++field) builders.emplace_back((*names_)[field], modes_[field]);
     SparseRowsBuilder sparse;
-    Dataset data;
+    Dataset data{.has_header = !hints_.expects_no_header};
     size_t rows = 0;
     for (size_t number = 0; number < paths_.size(); ++number) {
+      if (shares_.empty() && number % ranks::count() != ranks::own()) continue;
       try {
         InputFile& file = open(number);
+        if (!shares_.empty()) file.source.take_share(shares_[number]);
         const std::string& name = data.origins.files.emplace_back(file.source.name());
         if (file.table.has_value() != is_table_)
           refuse("of {} and {}, one is a table and one is LIBSVM", names_->source(), name);
         if (is_table_) {
-          data.has_header = file.table->has_header;
           TableParser parser(file.source, *file.table, file.missing_words, TableParser::BlankRows::Skip);
           const size_t skipped = parser.parse(builders_for(file, builders), data.origins, rows, SIZE_MAX, monitor_);
           if (skipped > 0)
@@ -105,7 +111,7 @@ class DatasetReader {
     }
     bool is_whole = true;
     for (size_t field = 0; field < modes_.size(); ++field) {
-      if (!builders[field].has_other_cells()) continue;
+      if (!ranks::any(builders[field].has_other_cells())) continue;
       modes_[field] = CellMode::Strings;
       is_whole = false;
     }
@@ -130,6 +136,7 @@ class DatasetReader {
   const std::vector<std::string>& paths_;
   LayoutHints hints_;
   std::vector<std::unique_ptr<InputFile>> files_;
+  std::vector<FileShare> shares_;
   int passes_ = 0;
   bool is_table_ = true;
   char decimal_mark_ = 0;
@@ -142,6 +149,7 @@ class DatasetReader {
 }  // namespace
 
 Dataset read_dataset(const std::vector<std::string>& paths, const ColumnOptions& options, Monitor& monitor) {
+  const MemoryLimit limit(options.memory_limit, options.cache_dir);
   return DatasetReader(paths, options, monitor).read();
 }
 

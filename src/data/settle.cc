@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "core/collective.h"
 #include "core/fail.h"
 #include "core/parallel.h"
 #include "data/column_builder.h"
@@ -23,12 +24,13 @@ class StringColumn {
       if (rows_of_[code] > 0 && !is_missing_word(column.values[code], missing_words)) present_.push_back(code);
     }
     present_rows_ = rows_where([](uint32_t) { return true; });
+    distinct_ = ranks::total(present_.size());
   }
 
   void settle_as_it_looks() {
     if (mostly([&](uint32_t code) { return !settling_.options.date_format.empty() && date_of(code).is_date(); }))
       return make_dates();
-    if (present_.empty() || mostly([&](uint32_t code) { return read_written_number(text(code)).is_number(); })) {
+    if (present_rows_ == 0 || mostly([&](uint32_t code) { return read_written_number(text(code)).is_number(); })) {
       read_numbers();
       // Prices in two currencies are not one column of numbers.
       if (rows_where([&](uint32_t code) { return !has_usual_symbol(code); }) * 100 < std::max<size_t>(present_rows_, 1))
@@ -36,9 +38,9 @@ class StringColumn {
     }
     if (mostly([&](uint32_t code) { return date_of(code).is_date(); })) return make_dates();
     column_.kind = looks_like_text() ? ColumnKind::Text : ColumnKind::Category;
-    if (present_.size() > 10'000) return;
+    if (distinct_ > 10'000) return;
     const auto is_word = [&](uint32_t code) { return !read_written_number(text(code)).is_number(); };
-    if (const size_t words = rows_where(is_word); words > 0 && words * 2 < present_rows_) {
+    if (const size_t words = rows_where(is_word); words * 2 < present_rows_ && std::ranges::any_of(present_, is_word)) {
       settling_.monitor.note(fmt::format(
           "column {} is read as categories, since {} hold words such as {}. If those mean a missing number, pass "
           "--missing",
@@ -47,7 +49,7 @@ class StringColumn {
   }
 
   void make_numbers() {
-    if (numbers_.empty()) read_numbers();
+    if (!has_numbers_) read_numbers();
     const char mark = decimal_mark();
     const bool is_percent = symbol_ == "%";
     convert(ColumnKind::Number, "numbers",
@@ -88,7 +90,7 @@ class StringColumn {
   size_t rows_where(Test test) const {
     size_t rows = 0;
     for (const uint32_t code : present_) rows += test(code) ? rows_of_[code] : 0;
-    return rows;
+    return ranks::total(rows);
   }
 
   // Whether under 1% of the rows fail the test, and some pass it.
@@ -96,9 +98,10 @@ class StringColumn {
   bool mostly(Test test) const {
     size_t failing = 0;
     for (const uint32_t code : present_) {
-      if (!test(code) && (failing += rows_of_[code]) * 100 >= column_.size()) return false;
+      if (!test(code) && (failing += rows_of_[code]) * 100 >= all_rows_) break;
     }
-    return failing * 2 < present_rows_;
+    failing = ranks::total(failing);
+    return failing * 100 < all_rows_ && failing * 2 < present_rows_;
   }
 
   bool looks_like_text() const {
@@ -108,10 +111,11 @@ class StringColumn {
       for (const unsigned char c : text(code))
         words += !std::exchange(is_in_word, c > ' ') && c > ' ' ? rows_of_[code] : 0;
     }
-    return words > 3 * present_rows_ && 2 * present_.size() > present_rows_;
+    return ranks::total(words) > 3 * present_rows_ && 2 * distinct_ > present_rows_;
   }
 
   void read_numbers() {
+    has_numbers_ = true;
     numbers_.resize(rows_of_.size());
     parallel_blocks(present_.size(), 4096, [&](size_t begin, size_t end) {
       for (size_t i = begin; i < end; ++i) numbers_[present_[i]] = read_written_number(text(present_[i]));
@@ -120,9 +124,13 @@ class StringColumn {
     for (const uint32_t code : present_) {
       if (!numbers_[code].symbol.empty()) rows_with[numbers_[code].symbol] += rows_of_[code];
     }
-    if (rows_with.empty()) return;
-    const auto usual = std::ranges::max_element(rows_with, {}, [](const auto& entry) { return entry.second; });
-    if (usual->second * 2 >= present_rows_) symbol_ = usual->first;
+    std::vector<std::string> candidates;
+    if (!rows_with.empty())
+      candidates.push_back(
+          std::ranges::max_element(rows_with, {}, [](const auto& entry) { return entry.second; })->first);
+    for (const std::string& symbol : ranks::united(candidates)) {
+      if (ranks::total(rows_with[symbol]) * 2 >= present_rows_) symbol_ = symbol;
+    }
   }
 
   // A bare 0 means the same with any symbol.
@@ -143,10 +151,10 @@ class StringColumn {
       return numbers_[code].is_number() && text(code).find(',') != std::string::npos;
     };
     const auto open = std::ranges::find_if(present_, has_comma);
-    if (open == present_.end() || style_.decimal_mark != 0) return style_.decimal_mark;
+    const size_t marked = ranks::total(static_cast<size_t>(std::ranges::count_if(present_, has_comma)));
+    if (marked == 0 || style_.decimal_mark != 0) return style_.decimal_mark;
     // Decimals that always have three places would have them in every row, and others would not always have three.
-    const ptrdiff_t marked = std::ranges::count_if(present_, has_comma);
-    if (marked >= 8 && marked < std::ssize(present_)) return '.';
+    if ((marked >= 8 && marked < distinct_) || open == present_.end()) return '.';
     refuse("{}: column {} holds {}, whose comma could mark decimals or thousands. Pass --decimal , or --decimal .",
            place(*open), quote(column_.name), quote(text(*open)));
   }
@@ -165,7 +173,7 @@ class StringColumn {
       value_of[code] = *value;
       if (present_.size() < ColumnPiece::kMostSpellings) column_.spellings.emplace_back(*value, text(code));
     }
-    Buffer<double> numbers(column_.size());
+    Buffer<double> numbers(column_.size(), Use::Bulk);
     std::ranges::transform(column_.codes, numbers.begin(), [&](uint32_t code) { return value_of[code]; });
     column_ = {.name = column_.name,
                .kind = kind,
@@ -178,7 +186,10 @@ class StringColumn {
   const CellStyle style_;
   std::vector<size_t> rows_of_;
   std::vector<uint32_t> present_;  // the codes that are not missing values, in the order they first appear
-  size_t present_rows_ = 0;
+  // Over all ranks. A value that several have counts for each.
+  const size_t all_rows_ = ranks::total(column_.size());
+  size_t present_rows_ = 0, distinct_ = 0;
+  bool has_numbers_ = false;
   std::vector<WrittenNumber> numbers_;
   std::string symbol_;
 };

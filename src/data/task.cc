@@ -5,6 +5,7 @@
 #include <map>
 
 #include "algorithms/losses.h"
+#include "core/collective.h"
 #include "core/text.h"
 #include "data/declared_options.h"
 #include "data/names.h"
@@ -22,26 +23,39 @@ std::optional<std::vector<double>> different_values(const Array<double>& numbers
   double previous = kMissing;
   for (const double number : numbers) {
     if (std::isnan(number) || std::exchange(previous, number) == number) continue;
-    if (seen.insert(number).second && seen.size() > most) return std::nullopt;
+    if (seen.insert(number).second && seen.size() > most) break;
   }
   std::vector<double> values(seen.begin(), seen.end());
   std::ranges::sort(values);
-  return values;
+  values = ranks::united(std::move(values));
+  return values.size() > most ? std::nullopt : std::optional(values);
 }
 
-std::string spelling_of(const Column& label, double value) {
-  const auto found = std::ranges::find(label.spellings, value, &std::pair<double, std::string>::first);
-  return found != label.spellings.end() ? found->second : fmt::format("{}", value);
+std::vector<std::string> spellings_of(const Column& label, const std::vector<double>& values) {
+  std::vector<std::string> own, first(values.size());
+  for (const double value : values) {
+    const auto found = std::ranges::find(label.spellings, value, &std::pair<double, std::string>::first);
+    own.push_back(found != label.spellings.end() ? found->second : "");
+  }
+  for (size_t i = 0; const std::string& spelling : ranks::joined(std::move(own))) {
+    if (std::string& known = first[i++ % first.size()]; known.empty()) known = spelling;
+  }
+  for (size_t i = 0; i < values.size(); ++i) {
+    if (first[i].empty()) first[i] = fmt::format("{}", values[i]);
+  }
+  return first;
 }
 
 // Labels that differ only in letter case are one class.
 std::vector<std::string> text_classes(const Column& label) {
-  std::map<std::string, std::string> first_spelling;
+  std::vector<std::string> spellings;
   std::vector<uint8_t> is_seen(label.values.size());
   for (const uint32_t code : label.codes) {
-    if (std::exchange(is_seen[code], 1) == 0 && !label.values[code].empty())
-      first_spelling.emplace(case_folded(label.values[code]), label.values[code]);
+    if (std::exchange(is_seen[code], 1) == 0 && !label.values[code].empty()) spellings.push_back(label.values[code]);
   }
+  std::map<std::string, std::string> first_spelling;
+  for (const std::string& spelling : ranks::joined(std::move(spellings)))
+    first_spelling.emplace(case_folded(spelling), spelling);
   std::vector<std::string> classes;
   for (const auto& [key, spelling] : first_spelling) classes.push_back(spelling);
   return classes;
@@ -69,6 +83,8 @@ Task::Task(const Dataset& data, const Column& label, Loss asked, Monitor& monito
       const auto* const word =
           std::ranges::find_if(label.codes, [&](uint32_t code) { return !parse_double(label.values[code]); });
       const size_t row = word == label.codes.end() ? 0 : word - label.codes.begin();
+      const bool is_witness = ranks::any(word != label.codes.end()) ? word != label.codes.end() : label.size() > 0;
+      if (!is_witness) ranks::any(false);  // waits for the rank that can name the row to end the job
       refuse("{}: --loss {} needs numbers, but the label {} holds the category {}", data.origins.place(row),
              loss_name(asked), quote(label.name), quote(label.text(row)));
     }
@@ -84,7 +100,7 @@ Task::Task(const Dataset& data, const Column& label, Loss asked, Monitor& monito
     if (values &&
         (asked != Loss::Auto || std::ranges::all_of(*values, [](double value) { return value == std::floor(value); })))
       class_values = *values;
-    for (const double value : class_values) classes.push_back(spelling_of(label, value));
+    classes = spellings_of(label, class_values);
   }
   if (asked == Loss::Auto) loss = has_classes() || label.holds_strings() ? Loss::Logistic : Loss::Squared;
   if (!is_for_classes(loss)) return;
@@ -94,9 +110,10 @@ Task::Task(const Dataset& data, const Column& label, Loss asked, Monitor& monito
     refuse("{}: the label {} has only one class, {}. There must be two or more", source, quote(label.name),
            quote(classes[0]));
   }
-  if (classes.size() > kMostClasses || (classes.size() > 100 && 2 * classes.size() > data.rows())) {
+  if (const size_t rows = ranks::total(data.rows());
+      classes.size() > kMostClasses || (classes.size() > 100 && 2 * classes.size() > rows)) {
     refuse("{}: the label {} has {} classes in {}. If it is a quantity, pass --loss squared", source, quote(label.name),
-           with_commas(classes.size()), counted(data.rows(), "row"));
+           with_commas(classes.size()), counted(rows, "row"));
   }
   if (asked == Loss::Auto && class_values.size() > 2) {
     monitor.note(

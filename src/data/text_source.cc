@@ -5,6 +5,7 @@
 #include <cstring>
 #include <mutex>
 
+#include "core/collective.h"
 #include "core/fail.h"
 #include "core/parallel.h"
 #include "data/unicode.h"
@@ -118,6 +119,21 @@ void TextSource::skip(size_t bytes) {
   start_ += bytes;
 }
 
+void TextSource::take_share(const FileShare& share) {
+  if (!share.is_range) {
+    turn_bytes_ = has_ended_ ? (pending_.size() - start_) / ranks::count() + 1 : 2 * chunk_bytes;
+    dealt_bytes_ = 0;
+    return;
+  }
+  bytes_.narrow(share.begin, share.end);
+  if (share.begin == 0) return;
+  pending_.clear();
+  undecoded_.clear();
+  start_ = 0;
+  line_ = share.first_line;
+  last_character_ = '\n';
+}
+
 size_t TextSource::read_text(std::string& text, size_t at, size_t bytes) {
   make_room(text, at + undecoded_.size() + bytes);
   const size_t known = undecoded_.copy(&text[at], undecoded_.size());
@@ -191,7 +207,8 @@ bool TextSource::next_chunk(FindCut find_cut, Chunk& chunk) {
   std::string& text = chunk.storage;
   size_t size = 0, cut = 0;
   bool is_all_pending = true;
-  for (size_t wanted = chunk_bytes; cut == 0 && !is_at_end(); wanted = std::max(wanted, size)) {
+  for (size_t wanted = turn_bytes_ > 0 ? std::min(chunk_bytes, turn_bytes_ / 8 + 1) : chunk_bytes;
+       cut == 0 && !is_at_end(); wanted = std::max(wanted, size)) {
     if (size >= kLongestRecord)
       refuse("{}:{}: a line or a quoted field is over 1 GiB long. Is a quote left open?", name(), line_);
     const size_t known = std::min(wanted, pending_.size() - start_);
@@ -216,6 +233,15 @@ bool TextSource::next_chunk(FindCut find_cut, Chunk& chunk) {
   return cut > 0;
 }
 
+bool TextSource::next_own_chunk(FindCut find_cut, Chunk& chunk) {
+  while (next_chunk(find_cut, chunk)) {
+    if (turn_bytes_ == 0 ||
+        std::exchange(dealt_bytes_, dealt_bytes_ + chunk.size) / turn_bytes_ % ranks::count() == ranks::own())
+      return true;
+  }
+  return false;
+}
+
 void TextSource::parse(FindCut find_cut, size_t most_bytes, Monitor& monitor, FunctionRef<void(const Chunk&, int)> work,
                        FunctionRef<void(int)> finish) {
   std::mutex reading, finishing;
@@ -237,7 +263,7 @@ void TextSource::parse(FindCut find_cut, size_t most_bytes, Monitor& monitor, Fu
       };
       std::unique_lock lock(reading);
       bool has_chunk = false;
-      if (!is_stopped && bytes < most_bytes) attempt([&] { has_chunk = next_chunk(find_cut, chunk); });
+      if (!is_stopped && bytes < most_bytes) attempt([&] { has_chunk = next_own_chunk(find_cut, chunk); });
       if (!has_chunk && !failure) return;
       const size_t turn = taken++;
       const double fraction = bytes_.fraction_read();

@@ -5,6 +5,7 @@
 
 #include "core/function_ref.h"
 #include "data/byte_source.h"
+#include "data/file_share.h"
 #include "sparseflow/core/monitor.h"
 
 namespace sparseflow {
@@ -43,6 +44,8 @@ class TextSource {
   void rewind();
   // Passes over some bytes of the sample.
   void skip(size_t bytes);
+  // From here on, parse() sees only this rank's part.
+  void take_share(const FileShare& share);
   bool is_at_end() const { return has_ended_ && start_ == pending_.size(); }
 
   // Calls work(chunk, worker) on several threads, and after each, finish(worker) in the file's order, one at a time.
@@ -62,6 +65,7 @@ class TextSource {
   size_t decode(std::string& text, size_t at, size_t end);
   size_t unify_line_ends(std::string& text, size_t at, size_t end);
   bool next_chunk(FindCut find_cut, Chunk& chunk);
+  bool next_own_chunk(FindCut find_cut, Chunk& chunk);
 
   ByteSource bytes_;
   const ByteSource::Passes passes_;
@@ -73,6 +77,8 @@ class TextSource {
   bool is_at_start_ = true;
   bool has_ended_ = false;
   char last_character_ = '\n';
+  // If the ranks take turns at the text: how much each takes in a turn, and how much has passed.
+  size_t turn_bytes_ = 0, dealt_bytes_ = 0;
 };
 
 size_t count_line_feeds(std::string_view text);

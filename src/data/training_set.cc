@@ -4,6 +4,7 @@
 #include <numeric>
 
 #include "algorithms/weighted_quantile.h"
+#include "core/collective.h"
 #include "core/fail.h"
 #include "core/parallel.h"
 #include "core/random.h"
@@ -20,8 +21,8 @@ InputColumn learn_column(const Column& column, int ngrams, Monitor& monitor) {
   InputColumn input{column.name, column.kind, column.style};
   if (column.kind == ColumnKind::Text) input.vocabulary = Vocabulary(column, ngrams);
   if (column.kind == ColumnKind::Date)
-    input.has_time_of_day = std::ranges::any_of(
-        column.numbers, [](double seconds) { return std::abs(std::fmod(seconds, kSecondsADay)) > 0; });
+    input.has_time_of_day = ranks::any(std::ranges::any_of(
+        column.numbers, [](double seconds) { return std::abs(std::fmod(seconds, kSecondsADay)) > 0; }));
   if (column.kind != ColumnKind::Category) return input;
   input.categories = Categories::of(column);
   if (const auto twins = input.categories.case_twins()) {
@@ -71,6 +72,7 @@ std::vector<double> class_factors(const std::vector<std::string>& entries, const
       std::vector<double> totals(factors.size());
       for (size_t row = 0; row < targets.labels.size(); ++row)
         totals[static_cast<size_t>(targets.labels[row])] += targets.weight(row);
+      ranks::sum(totals);
       const double mean = std::accumulate(totals.begin(), totals.end(), 0.0) / static_cast<double>(totals.size());
       for (size_t k = 0; k < factors.size(); ++k) factors[k] *= totals[k] > 0 ? mean / totals[k] : 1;
       continue;
@@ -114,7 +116,7 @@ Examples examples_of(const Dataset& data, const TrainingSet& set, TrainingSet::M
 TrainingSet::TrainingSet(Dataset data, const SupervisedOptions& options, MissingValues missing, Monitor& monitor)
     : seed(options.seed) {
   check_dataset(data);
-  if (data.rows() == 0) refuse("{} has no rows", data.origins.source());
+  if (ranks::total(data.rows()) == 0) refuse("{} has no rows", data.origins.source());
   const ColumnNames names(data);
   const ColumnRoles roles(names, options);
   if (!roles.label)
@@ -139,7 +141,7 @@ TrainingSet::TrainingSet(Dataset data, const SupervisedOptions& options, Missing
     if (validation) weigh_classes(validation->targets, factors);
     if (task.has_probabilities()) monitor.note("classes are weighted, so the probabilities are no longer calibrated");
   }
-  if (weighted_rows().empty()) refuse("{}: every row has the weight 0", names.source());
+  if (!ranks::any(!weighted_rows().empty())) refuse("{}: every row has the weight 0", names.source());
   warn_of_suspect_columns(schema, task, examples, monitor);
 }
 
@@ -153,21 +155,22 @@ RowList TrainingSet::weighted_rows() const {
 
 std::vector<Fold> TrainingSet::folds(size_t small_rows, size_t most_folds) const {
   RowList rows = weighted_rows();
-  if (rows.size() < (validation_fraction ? 2 : 10)) return {};
+  const size_t all_rows = ranks::total(rows.size()), first = ranks::before(rows.size());
+  if (all_rows < (validation_fraction ? 2 : 10)) return {};
   Random(seed, 1).shuffle(std::span(rows));
   if (task.has_classes())
     std::ranges::stable_sort(rows, {}, [&](uint32_t row) { return examples.targets.labels[row]; });
   constexpr double kMostHeldOut = 50'000;
-  const auto count = static_cast<double>(rows.size());
+  const auto count = static_cast<double>(all_rows);
   const double share =
       std::clamp(validation_fraction.value_or(std::min(0.2, kMostHeldOut / count)), 1 / count, 1 - 1 / count);
-  std::vector<Fold> all(!validation_fraction && rows.size() < small_rows ? most_folds : 1);
+  std::vector<Fold> all(!validation_fraction && all_rows < small_rows ? most_folds : 1);
   // Dealing the sorted rows out in turn gives each fold its share of each class.
   std::vector<int> fold_of(examples.features.rows, -2);
-  for (size_t i = 0; i < rows.size(); ++i) {
+  for (size_t i = first; i < first + rows.size(); ++i) {
     const bool is_held_out =
         std::floor((static_cast<double>(i) + 1) * share + 0.5) > std::floor(static_cast<double>(i) * share + 0.5);
-    fold_of[rows[i]] = all.size() > 1 ? static_cast<int>(i % all.size()) : is_held_out ? 0 : -1;
+    fold_of[rows[i - first]] = all.size() > 1 ? static_cast<int>(i % all.size()) : is_held_out ? 0 : -1;
   }
   for (int fold = 0; fold < std::ssize(all); ++fold) {
     for (uint32_t row = 0; row < fold_of.size(); ++row) {
@@ -177,12 +180,43 @@ std::vector<Fold> TrainingSet::folds(size_t small_rows, size_t most_folds) const
   return all;
 }
 
+void TrainingSet::write(ByteWriter& writer) const {
+  schema.write(writer);
+  task.write(writer);
+  for (const Examples* part : {&examples, validation ? &*validation : nullptr}) {
+    if (part == nullptr) continue;
+    const auto& [features, targets] = *part;
+    for (const Array<double>* values : {&targets.labels, &targets.weights, &targets.offsets}) writer.values(*values);
+    for (const Array<double>& values : features.numbers) writer.values(values);
+    for (const CategoryFeature& category : features.categories) writer.values(category.codes);
+    writer.values(features.sparse.offsets);
+    writer.values(features.sparse.indices);
+    writer.values(features.sparse.values);
+  }
+}
+
+void pool_for_quantiles(std::vector<WeightedValues>& lists) {
+  constexpr size_t kMostPoints = 1024;
+  if (!ranks::are_several()) return;
+  for (WeightedValues& list : lists) {
+    std::ranges::sort(list);
+    WeightedValues summary;
+    for (size_t run = list.size() / kMostPoints + 1, i = 0; i < list.size(); ++i) {
+      if (i % run == 0) summary.emplace_back(list[std::min(i + run / 2, list.size() - 1)].first, 0);
+      summary.back().second += list[i].second;
+    }
+    list = std::move(summary);
+  }
+  ranks::join_each(lists);
+}
+
 std::vector<double> best_constant(const Task& task, const Targets& targets, const RowList& rows) {
   if (task.loss == Loss::Quantile) {
-    std::vector<std::pair<double, double>> weighted;
+    std::vector<WeightedValues> weighted(1);
     for (const uint32_t row : rows)
-      weighted.emplace_back(targets.labels[row] - targets.offset(row), targets.weight(row));
-    return {weighted_quantile(weighted, task.quantile)};
+      weighted[0].emplace_back(targets.labels[row] - targets.offset(row), targets.weight(row));
+    pool_for_quantiles(weighted);
+    return {weighted_quantile(weighted[0], task.quantile)};
   }
   std::vector<double> sums(std::max<size_t>(task.classes.size(), 1));
   double total = 0;
@@ -195,6 +229,8 @@ std::vector<double> best_constant(const Task& task, const Targets& targets, cons
     }
     total += task.loss == Loss::Poisson && offset != 0 ? weight * std::exp(offset) : weight;
   }
+  ranks::sum(sums);
+  total = ranks::total(total);
   for (double& sum : sums) sum /= total;
   return sums;
 }

@@ -22,6 +22,9 @@ struct TrainingSet {
   // few rows.
   std::vector<Fold> folds(size_t small_rows, size_t most_folds) const;
 
+  // For a checksum of the data.
+  void write(ByteWriter& writer) const;
+
   Schema schema;
   Task task;
   Examples examples;
@@ -31,7 +34,11 @@ struct TrainingSet {
   uint64_t seed = 0;
 };
 
-// What is best without features, over these rows.
+// Replaces each list of values and weights by a summary of all ranks' lists, for finding quantiles.
+using WeightedValues = std::vector<std::pair<double, double>>;
+void pool_for_quantiles(std::vector<WeightedValues>& lists);
+
+// What is best without features, over these rows and those of the other ranks.
 std::vector<double> best_constant(const Task& task, const Targets& targets, const RowList& rows);
 
 }  // namespace sparseflow

@@ -2,6 +2,7 @@
 
 #include <cmath>
 
+#include "core/collective.h"
 #include "data/unicode.h"
 
 namespace sparseflow {
@@ -40,6 +41,15 @@ Vocabulary::Vocabulary(const Column& column, int ngrams) : ngrams_(ngrams) {
       if (std::exchange(tallies[number].last_text, code) != code) tallies[number].rows += rows_of[code];
     });
   }
+  if (ranks::are_several()) {
+    const std::vector<std::string> terms = ranks::joined(std::exchange(all, {}).texts());
+    for (size_t i = 0; const Tally& tally : ranks::joined(std::exchange(tallies, {}))) {
+      const uint32_t number = all.add(terms[i++]);
+      tallies.resize(all.size());
+      tallies[number].rows += tally.rows;
+    }
+  }
+  const auto rows = static_cast<double>(ranks::total(column.size()));
   std::vector<uint32_t> kept;
   for (uint32_t number = 0; number < tallies.size(); ++number) {
     if (tallies[number].rows >= 2) kept.push_back(number);
@@ -48,8 +58,7 @@ Vocabulary::Vocabulary(const Column& column, int ngrams) : ngrams_(ngrams) {
   std::ranges::stable_sort(kept, std::greater(), [&](uint32_t number) { return tallies[number].rows; });
   for (const uint32_t number : kept) {
     terms_.add(all[number]);
-    rarities_.push_back(
-        static_cast<float>(1 + std::log((1.0 + static_cast<double>(column.size())) / (1.0 + tallies[number].rows))));
+    rarities_.push_back(static_cast<float>(1 + std::log((1 + rows) / (1.0 + tallies[number].rows))));
   }
 }
 

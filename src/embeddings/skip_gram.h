@@ -25,6 +25,9 @@ class alignas(64) SkipGramWorker {
   explicit SkipGramWorker(SkipGramState& state);
 
   void train(std::span<const uint32_t> sequence, float learning_rate, Random& random);
+  void transfer(Snapshot& state) {
+    if (learned_) state(*learned_);
+  }
   // Null unless the sampler learns.
   const CountTree* learned_counts() const { return learned_ ? &*learned_ : nullptr; }
 

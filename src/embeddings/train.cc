@@ -6,6 +6,7 @@
 #include "embeddings/skip_gram.h"
 #include "embeddings/table.h"
 #include "embeddings/tokens.h"
+#include "model/checkpoint.h"
 
 namespace sparseflow {
 namespace {
@@ -34,6 +35,16 @@ std::vector<uint32_t> choose_vocabulary(const Tokens& corpus, int min_count, Emb
   return place_of;
 }
 
+void write_corpus(const Tokens& corpus, ByteWriter& writer) {
+  writer.texts(corpus.names.texts());
+  std::vector<uint32_t> ids;
+  for (size_t first = 0; first < corpus.size(); first += ids.size()) {
+    ids.resize(std::min<size_t>(corpus.size() - first, 1 << 16));
+    corpus.read(first, ids);
+    writer.values(ids);
+  }
+}
+
 class EmbeddingTrainer {
  public:
   EmbeddingTrainer(const Tokens& corpus, const EmbeddingsOptions& options, EmbeddingTable& table)
@@ -48,8 +59,8 @@ class EmbeddingTrainer {
                table.dim = options.dim.value_or(total_ < 3e5   ? 32
                                                 : total_ < 2e6 ? 64
                                                                : 100),
-               options),
-        workers_(thread_count()) {
+               options) {
+    for (int worker = 0; worker < thread_count(); ++worker) workers_.emplace_back(state_);
     // By default, only tokens that are frequent for the size of the vocabulary are thinned.
     const double threshold =
         total_ * options.subsample.value_or(std::max(1e-4, 2.0 / static_cast<double>(table.tokens.size())));
@@ -59,16 +70,29 @@ class EmbeddingTrainer {
     }
   }
 
-  void run(Monitor& monitor) {
+  void run(Checkpoint& checkpoint, Monitor& monitor) {
+    constexpr size_t kBlocksBetweenSaves = 256;
     const size_t blocks = corpus_.size() / kBlock + 2;
     std::vector<size_t> order(blocks);
     std::iota(order.begin(), order.end(), 0);
     Random random(options_.seed, 2);
-    for (int epoch = 0; epoch < epochs_; ++epoch) {
-      random.shuffle(std::span(order));
+    int epoch = 0;
+    size_t first = 0, shift = 0;
+    const auto transfer = [&](Snapshot& state) {
+      state(epoch, first, shift, order, random, state_.inputs, state_.outputs);
+      for (embeddings::SkipGramWorker& worker : workers_) state(worker);
+    };
+    // Each thread's sampler learns counts of its own.
+    const std::string name = options_.sampler == EmbeddingSampler::LearnedUnigram
+                                 ? fmt::format("fit on {} threads", workers_.size())
+                                 : "fit";
+    for (Stage stage({&checkpoint, name}, transfer); epoch < epochs_; stage.offer(epoch + (first > 0 ? 1 : 0))) {
+      if (first == 0) random.shuffle(std::span(order));
       // Blocks start elsewhere each time, so that no two neighbours are always cut apart.
-      const size_t shift = random.below(kBlock);
-      parallel_for(blocks, [&](size_t task, int worker) {
+      if (first == 0) shift = random.below(kBlock);
+      const size_t count = std::min(blocks - first, kBlocksBetweenSaves * workers_.size());
+      parallel_for(count, [&](size_t number, int worker) {
+        const size_t task = first + number;
         const double done = (epoch + static_cast<double>(task) / static_cast<double>(blocks)) / epochs_;
         if (worker == 0) monitor.progress("Training", done, fmt::format("epoch {} of {}", epoch + 1, epochs_));
         if (!std::isfinite(state_.inputs[0] + state_.outputs[0])) refuse_diverged_vectors();
@@ -78,6 +102,8 @@ class EmbeddingTrainer {
         train_block(edge(order[task]), edge(order[task] + 1), std::max(1 - done, 1e-3),
                     Random(options_.seed, 3 + epoch * blocks + task), worker);
       });
+      first = (first + count) % blocks;
+      if (first == 0) ++epoch;
     }
     finish();
   }
@@ -86,14 +112,13 @@ class EmbeddingTrainer {
   static constexpr size_t kBlock = 8192;
 
   void train_block(size_t begin, size_t end, double rate_share, Random random, int worker) {
-    if (!workers_[worker]) workers_[worker].emplace(state_);
     std::vector<uint32_t> ids(end - begin), sequence;
     corpus_.read(begin, ids);
     ids.push_back(Tokens::kEnd);
     for (const uint32_t id : ids) {
       if (id == Tokens::kEnd) {
         if (!corpus_.is_ordered) random.shuffle(std::span(sequence));
-        workers_[worker]->train(sequence, static_cast<float>(options_.learning_rate * rate_share), random);
+        workers_[worker].train(sequence, static_cast<float>(options_.learning_rate * rate_share), random);
         sequence.clear();
       } else if (const uint32_t token = place_of_[id]; token != Tokens::kEnd && random.unit() < keep_chances_[token]) {
         sequence.push_back(token);
@@ -115,10 +140,10 @@ class EmbeddingTrainer {
     if (!std::ranges::all_of(table_.vectors, [](float value) { return std::abs(value) < 1e15; }))
       refuse_diverged_vectors();
     for (const auto& worker : workers_) {
-      if (!worker || worker->learned_counts() == nullptr) continue;
+      if (worker.learned_counts() == nullptr) continue;
       table_.sampler_counts.resize(count, 1);
       for (size_t token = 0; token < count; ++token)
-        table_.sampler_counts[token] += worker->learned_counts()->count(static_cast<int64_t>(token)) - 1;
+        table_.sampler_counts[token] += worker.learned_counts()->count(static_cast<int64_t>(token)) - 1;
     }
     table_.record.outcome.set("vocabulary", static_cast<double>(count));
     table_.record.outcome.set("tokens", total_);
@@ -133,7 +158,7 @@ class EmbeddingTrainer {
   const double total_;
   const int epochs_;
   embeddings::SkipGramState state_;
-  std::vector<std::optional<embeddings::SkipGramWorker>> workers_;
+  std::vector<embeddings::SkipGramWorker> workers_;
   std::vector<float> keep_chances_;
 };
 
@@ -158,6 +183,7 @@ void declare_options(OptionList& list, EmbeddingsOptions& options) {
   list.choice("sampler", options.sampler, {"unigram", "learned-unigram", "log-uniform", "uniform"},
               "How tokens are sampled");
   list.number("seed", options.seed, Range::at_least(0), "For the first vectors and the sampling");
+  list.unrecorded_text("checkpoint", "FILE", options.checkpoint, "Save progress here. The same command then resumes");
   declare_options(list, static_cast<FileOptions&>(options));
 }
 
@@ -171,7 +197,9 @@ EmbeddingsModel train_embeddings(const Corpus& corpus, const EmbeddingsOptions& 
   if (corpus.tokens().size() > 2 && corpus.tokens().size() <= 2 * corpus.tokens().sequences) {
     refuse("no sequence has two tokens, so there is nothing to learn from. For a table, pass --item and --group");
   }
-  EmbeddingTrainer(corpus.tokens(), options, *table).run(monitor);
+  Checkpoint checkpoint(
+      options.checkpoint, list, [&](ByteWriter& writer) { write_corpus(corpus.tokens(), writer); }, monitor);
+  EmbeddingTrainer(corpus.tokens(), options, *table).run(checkpoint, monitor);
   return EmbeddingsModel(table);
 }
 

@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "algorithms/binning.h"
+#include "core/collective.h"
 #include "core/fail.h"
 #include "core/parallel.h"
 #include "core/text.h"
@@ -18,9 +19,10 @@ constexpr size_t kLeastRowsInBin = 20;
 std::vector<float> edges_for(const Array<double>& values, double mean, size_t bins, size_t least_rows) {
   constexpr size_t kSampledRows = 200'000;
   std::vector<float> sample;
-  for (size_t row = 0; row < values.size(); row += values.size() / kSampledRows + 1) {
+  for (size_t row = 0, stride = ranks::total(values.size()) / kSampledRows + 1; row < values.size(); row += stride) {
     if (!std::isnan(values[row])) sample.push_back(centred(values[row], mean));
   }
+  sample = ranks::joined(std::move(sample));
   return bin_edges(sample, 0, bins, least_rows);
 }
 
@@ -28,15 +30,18 @@ Design::Number describe_number(const Array<double>& values, size_t bins) {
   // Scaled by the largest, so that neither huge nor tiny values overflow their squares.
   double largest = DBL_MIN, count = 0, sum = 0, squares = 0;
   for (const double value : values) largest = std::fmax(largest, std::abs(value));
+  largest = ranks::largest(largest);
   for (const double value : values) {
     if (!std::isnan(value)) sum += value / largest, ++count;
   }
+  count = ranks::total(count);
+  sum = ranks::total(sum);
   const double mean = count > 0 ? sum / count : 0;
   for (const double value : values)
     squares += std::isnan(value) ? 0 : (value / largest - mean) * (value / largest - mean);
-  const double deviation = count > 0 ? std::sqrt(squares / count) : 0;
+  const double deviation = count > 0 ? std::sqrt(ranks::total(squares) / count) : 0;
   Design::Number number{mean * largest, deviation > 1e-13 ? 1 / deviation / largest : 0,
-                        count < static_cast<double>(values.size())};
+                        count < static_cast<double>(ranks::total(values.size()))};
   if (bins > 1 && number.scale > 0) number.edges = edges_for(values, number.mean, bins, kLeastRowsInBin);
   if (number.edges.size() < 2) number.edges.clear();  // two bins say no more than the line does
   return number;
@@ -113,7 +118,7 @@ float centred(double value, double mean) {
 
 Design::Design(const Schema& schema, const Features& features, int bins, const std::vector<std::string>& crossed)
     : numbers(features.numbers.size()) {
-  parallel_for(numbers.size(), [&](size_t f, int) { numbers[f] = describe_number(features.numbers[f], bins); });
+  ranks::for_each(numbers.size(), [&](size_t f, int) { numbers[f] = describe_number(features.numbers[f], bins); });
   for (const auto& [first, second] : crossed_columns(schema, crossed)) {
     for (const Factor& a : factors_of(schema, first)) {
       for (const Factor& b : factors_of(schema, second)) {
@@ -137,7 +142,7 @@ void Design::add_cross(const Features& features, Factor a, Factor b) {
   }
   for (size_t row = 0; row < features.rows; ++row) cross.pairs.push_back(pair_of(cross, features, row));
   std::ranges::sort(cross.pairs);
-  cross.pairs = {cross.pairs.begin(), std::unique(cross.pairs.begin(), cross.pairs.end())};
+  cross.pairs = ranks::united(std::vector(cross.pairs.begin(), std::unique(cross.pairs.begin(), cross.pairs.end())));
   crosses.push_back(std::move(cross));
 }
 

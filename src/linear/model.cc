@@ -1,5 +1,6 @@
 #include <cmath>
 
+#include "core/collective.h"
 #include "core/parallel.h"
 #include "data/column_checks.h"
 #include "linear/weights.h"
@@ -37,7 +38,7 @@ void add_terms(const LinearWeights& weights, const std::vector<std::array<uint32
 
 std::vector<double> column_spreads(const LinearWeights& weights, const Schema& schema, const SparseMatrix& matrix) {
   if (schema.is_sparse) return {};
-  const size_t stride = matrix.rows() * weights.outputs() / 20'000 + 1, count = schema.columns().size();
+  const size_t stride = ranks::total(matrix.rows()) * weights.outputs() / 20'000 + 1, count = schema.columns().size();
   const auto parts = parts_of_columns(weights, schema);
   std::vector<double> spreads(count), terms(count);
   for (size_t output = 0; output < weights.outputs(); ++output) {
@@ -51,6 +52,9 @@ std::vector<double> column_spreads(const LinearWeights& weights, const Schema& s
         terms[part] = 0;
       }
     }
+    ranks::sum(sums);
+    ranks::sum(squares);
+    rows = ranks::total(rows);
     for (size_t part = 0; part < count; ++part)
       spreads[part] += std::sqrt(std::max(0.0, squares[part] / rows - std::pow(sums[part] / rows, 2)));
   }

@@ -23,6 +23,7 @@ double inner_product(const Vector& a, const Vector& b) { return dot(a.data(), b.
 class CurvatureMemory {
  public:
   void clear() { pairs_.clear(); }
+  void transfer(Snapshot& state) { state(pairs_); }
 
   void add(Vector step, Vector change, size_t most) {
     const double agreement = inner_product(step, change);
@@ -53,6 +54,8 @@ class CurvatureMemory {
 
  private:
   struct Pair {
+    void transfer(Snapshot& state) { state(step, change, agreement); }
+
     Vector step, change;
     double agreement;
   };
@@ -61,8 +64,12 @@ class CurvatureMemory {
 
 // Vectors run over the columns and then the intercept, or over the problem's rows.
 struct ClassState {
+  void transfer(Snapshot& state) {
+    state(point, gradient, last_step, scores, preconditioner, is_free, memory, objective, gap_estimate, is_stuck);
+  }
+
   Vector point, gradient, direction, last_step;
-  Vector scores, score_changes;
+  Buffer<double> scores, score_changes;
   Preconditioner preconditioner;
   std::vector<bool> is_free;
   CurvatureMemory memory;
@@ -93,7 +100,9 @@ class Newton {
   Certificate solve() {
     Certificate certificate;
     double optimism = 1;
-    for (int epoch = 0;; ++epoch) {
+    int epoch = 0;
+    for (Stage stage(stopping_.stage, [&](Snapshot& state) { state(epoch, optimism, classes_, fit_.gaps); });;
+         stage.offer(++epoch)) {
       update_gradients();
       Certificate estimate;
       for (const ClassState& state : classes_)
@@ -125,7 +134,7 @@ class Newton {
  private:
   template <class Work>
   void for_each_class(Work work) {
-    parallel_for(fit_.count, [&](size_t k, int) { work(k); });
+    ranks::for_each(fit_.count, [&](size_t k, int) { work(k); });
   }
 
   double weight_at(size_t position) const { return problem_.targets.weight(problem_.rows[position]); }
@@ -135,7 +144,7 @@ class Newton {
   }
 
   // One pass: each class's `input`, as weights and an intercept, to the score of each row.
-  void score(Vector ClassState::* input, Vector ClassState::* output) {
+  void score(Vector ClassState::* input, Buffer<double> ClassState::* output) {
     for (size_t k = 0; k < fit_.count; ++k) {
       for (size_t j = 0; j < columns_; ++j)
         fit_.weights[j * fit_.lanes + k] = static_cast<float>((classes_[k].*input)[j]);
@@ -181,17 +190,20 @@ class Newton {
   }
 
   void update_gradients() {
-    std::vector<Vector> slopes(fit_.count, Vector(rows_));
+    for (ClassState& state : classes_)
+      state.score_changes.resize(rows_);  // until the next direction, they hold slopes and then bends
     const Buffer<double> sums = sum_rows(problem_, fit_.lanes, [&](size_t position, float* factors) {
       for (size_t k = 0; k < fit_.count; ++k)
-        factors[k] = static_cast<float>(slopes[k][position] = weight_at(position) * slope_at(position, k));
+        factors[k] =
+            static_cast<float>(classes_[k].score_changes[position] = weight_at(position) * slope_at(position, k));
       return true;
     });
     for_each_class([&](size_t k) {
       ClassState& state = classes_[k];
       Vector gradient(columns_ + 1);
       for (size_t j = 0; j < columns_; ++j) gradient[j] = sums[j * fit_.lanes + k] + problem_.l2 * state.point[j];
-      if (problem_.has_intercept) gradient.back() = std::accumulate(slopes[k].begin(), slopes[k].end(), 0.0);
+      if (problem_.has_intercept)
+        gradient.back() = ranks::total(std::accumulate(state.score_changes.begin(), state.score_changes.end(), 0.0));
       if (!state.gradient.empty()) {
         std::ranges::transform(gradient, state.gradient, state.gradient.begin(), std::minus());
         state.memory.add(state.last_step, std::move(state.gradient), columns_ * fit_.count > 1'000'000 ? 5 : 20);
@@ -222,7 +234,7 @@ class Newton {
                is_due = epoch == 0 || epoch == 2 || (epoch % 5 == 0 && std::has_single_bit(epoch / 5U));
     const bool is_constant = std::is_same_v<L, SquaredLoss> && epoch > 0;
     if (is_free != state.is_free || (!is_constant && (is_due || (is_dense && Preconditioner::is_cheap(problem_))))) {
-      Vector bends(rows_);
+      Buffer<double>& bends = state.score_changes;
       for (size_t i = 0; i < rows_; ++i)
         bends[i] = weight_at(i) * std::max(L::bend(state.scores[i], label_at(i, k)), kLeastBend);
       Random random(stopping_.seed, mix_bits(fit_.first + k) + epoch);

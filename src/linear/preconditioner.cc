@@ -8,15 +8,11 @@
 namespace sparseflow::linear {
 namespace {
 
-double entries_a_row(const Problem& problem) {
-  return static_cast<double>(problem.matrix.indices.size()) / static_cast<double>(problem.matrix.rows());
-}
-
 // Rows drawn in proportion to their bends, with the weights that make their sum unbiased (Xu et al. 2016).
 std::vector<std::pair<uint32_t, double>> sample_rows(const Problem& problem, std::span<const double> bends,
                                                      double wanted, Random& random) {
-  const bool takes_all = wanted >= static_cast<double>(bends.size());
-  const double unit = takes_all ? 0 : std::accumulate(bends.begin(), bends.end(), 0.0) / wanted;
+  const bool takes_all = wanted >= static_cast<double>(problem.all_rows);
+  const double unit = takes_all ? 0 : ranks::total(std::accumulate(bends.begin(), bends.end(), 0.0)) / wanted;
   std::vector<std::pair<uint32_t, double>> sample;
   for (size_t position = 0; position < bends.size(); ++position) {
     if (bends[position] > unit * random.unit())
@@ -30,8 +26,8 @@ std::vector<std::pair<uint32_t, double>> sample_rows(const Problem& problem, std
 bool Preconditioner::is_cheap(const Problem& problem) {
   const double columns = problem.matrix.columns;
   return !is_dense(problem) ||
-         (entries_a_row(problem) < 48 &&
-          columns * columns * columns < 200 * entries_a_row(problem) * static_cast<double>(problem.rows.size()));
+         (problem.entries_a_row < 48 &&
+          columns * columns * columns < 200 * problem.entries_a_row * static_cast<double>(problem.all_rows));
 }
 
 void Preconditioner::add_sparse_rows(const Problem& problem, std::span<const std::pair<uint32_t, double>> sample) {
@@ -89,28 +85,25 @@ void Preconditioner::update(const Problem& problem, std::span<const double> bend
   size_ = problem.matrix.columns + 1;
   is_free_ = is_free;
   if (!is_dense(problem)) {
-    diagonal_.assign(size_, problem.l2);
+    diagonal_.assign(size_, ranks::own() == 0 ? problem.l2 : 0);
     for (size_t position = 0; position < bends.size(); ++position) {
       const SparseRow row = problem.matrix.row(problem.rows[position]);
       for (size_t i = 0; i < row.size; ++i)
         diagonal_[row.indices[i]] += bends[position] * row.values[i] * row.values[i];
       diagonal_.back() += bends[position];
     }
-    return;
+    return ranks::sum(diagonal_);
   }
   values_.assign(size_ * (size_ + 1) / 2, 0);
   const auto size = static_cast<double>(size_);
-  const double entries = entries_a_row(problem);
+  const double entries = problem.entries_a_row, rows = static_cast<double>(problem.all_rows);
   if (entries * 6 < size || entries < 48) {
-    add_sparse_rows(
-        problem,
-        sample_rows(problem, bends, std::max(10 * size, 24 * static_cast<double>(bends.size()) / entries), random));
+    add_sparse_rows(problem, sample_rows(problem, bends, std::max(10 * size, 24 * rows / entries), random));
   } else {
-    add_dense_rows(
-        problem,
-        sample_rows(problem, bends,
-                    std::max(5 * size, 60 * entries * static_cast<double>(bends.size()) / (size * size)), random));
+    add_dense_rows(problem,
+                   sample_rows(problem, bends, std::max(5 * size, 60 * entries * rows / (size * size)), random));
   }
+  ranks::sum(values_);
   for (size_t column = 0; column + 1 < size_; ++column) line(column)[column] += problem.l2;
   factorise();
 }

@@ -21,7 +21,7 @@ Buffer<double> sum_rows(const Problem& problem, size_t lanes, FunctionRef<bool(s
   const size_t size = problem.matrix.columns * lanes, rows = problem.rows.size();
   // Each part has sums of its own, so there are several only if the rows far outweigh those. They are floats for speed,
   // and are added to doubles as often as that costs little.
-  const size_t entries_a_row = problem.matrix.indices.size() / problem.matrix.rows() + 1;
+  const size_t entries_a_row = static_cast<size_t>(problem.entries_a_row) + 1;
   const size_t rows_a_flush = 64 + 8 * size_t{problem.matrix.columns} / entries_a_row;
   const size_t parts = std::clamp<size_t>(2 * rows / rows_a_flush, 1, std::min<size_t>(thread_count(), rows / 512 + 1));
   const RowKernels kernels = row_kernels(lanes, false);
@@ -40,6 +40,7 @@ Buffer<double> sum_rows(const Problem& problem, size_t lanes, FunctionRef<bool(s
   });
   for (size_t part = 1; part < parts; ++part)
     std::ranges::transform(totals[0], totals[part], totals[0].begin(), std::plus());
+  ranks::sum(totals[0]);
   return std::move(totals[0]);
 }
 

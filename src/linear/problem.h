@@ -3,9 +3,11 @@
 #include <span>
 #include <vector>
 
+#include "core/collective.h"
 #include "core/parallel.h"
 #include "data/training_set.h"
 #include "linear/row_kernels.h"
+#include "model/checkpoint.h"
 
 // The problem that both solvers solve, for each class against the rest:
 //
@@ -31,18 +33,24 @@ struct Problem {
   double mean_square_norm;
   bool has_intercept;
   double l1, l2;
+  // Over all ranks.
+  size_t all_rows = 0;
+  double entries_a_row = 0;
 };
 
 // The model of some consecutive classes, and where a solver left off.
 struct Fit {
+  Fit() = default;
   Fit(const Problem& problem, size_t first_output, size_t output_count);
+  void transfer(Snapshot& state) { state(first, count, lanes, weights, intercepts, duals, l2_of_duals, gaps); }
 
-  size_t first, count, lanes;
+  size_t first = 0, count = 0, lanes = 0;
   Buffer<float> weights;  // `lanes` a column
   std::vector<double> intercepts;
   // SDCA's, `lanes` for each row of the matrix, and the l2 that they were for.
   Buffer<float> duals;
   double l2_of_duals = 0;
+  std::vector<double> gaps;  // as estimated after each epoch of the last solve
 };
 
 struct Certificate {
@@ -60,13 +68,14 @@ struct Stopping {
   uint64_t seed;
   // Hears an estimate of the relative gap after each epoch, and may throw.
   FunctionRef<void(int epoch, double gap)> report;
+  StageName stage;
 };
 
 Certificate solve_by_sdca(const Problem& problem, Fit& fit, const Stopping& stopping);
 Certificate solve_by_newton(const Problem& problem, Fit& fit, const Stopping& stopping);
 
-// Σ factors(row)·x over the problem's rows, with `lanes` numbers a column. factors(position in rows, out) fills `lanes`
-// floats, and says whether any is not zero.
+// Σ factors(row)·x over the problem's rows on all ranks, with `lanes` numbers a column. factors(position in rows, out)
+// fills `lanes` floats, and says whether any is not zero.
 Buffer<double> sum_rows(const Problem& problem, size_t lanes,
                         FunctionRef<bool(size_t position, float* factors)> factors);
 
@@ -75,9 +84,9 @@ Buffer<double> sum_rows(const Problem& problem, size_t lanes,
 std::vector<double> dual_objectives(const Problem& problem, const Fit& fit,
                                     FunctionRef<void(size_t position, double* duals)> duals);
 
-// The sums of `width` terms over `count` rows. Sums go by fixed blocks, so that threads do not change them.
+// The sums of `width` terms over `count` positions. Sums go by fixed blocks, so that threads do not change them.
 template <class AddRow>
-std::vector<double> sum_over(size_t count, size_t width, AddRow add_row) {
+std::vector<double> sum_here(size_t count, size_t width, AddRow add_row) {
   const size_t block = std::max<size_t>(1024, count / 256);
   std::vector<std::vector<double>> parts(count / block + 1);
   parallel_blocks(count, block, [&](size_t begin, size_t end) {
@@ -89,6 +98,14 @@ std::vector<double> sum_over(size_t count, size_t width, AddRow add_row) {
   for (const std::vector<double>& part : parts) {
     for (size_t k = 0; k < width && !part.empty(); ++k) sums[k] += part[k];
   }
+  return sums;
+}
+
+// The same for rows, of which the other ranks have more.
+template <class AddRow>
+std::vector<double> sum_over(size_t count, size_t width, AddRow add_row) {
+  std::vector<double> sums = sum_here(count, width, add_row);
+  ranks::sum(sums);
   return sums;
 }
 

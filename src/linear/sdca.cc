@@ -2,11 +2,15 @@
 //
 // The weights are kept unshrunk, as v = Σ c·α·x / l2. The intercept is a feature whose penalty is centred on its last
 // value, which is the method of multipliers for Σ c·α = 0.
+//
+// Several ranks merge by CoCoA+ (Ma et al. 2015) with σ' = their number: each moves its weights as though all ranks
+// took its steps, and the mean of those weights is then the sum of the steps.
 
 #include <numeric>
 
 #include "algorithms/losses.h"
 #include "core/random.h"
+#include "core/spill.h"
 #include "linear/problem.h"
 
 namespace sparseflow::linear {
@@ -51,18 +55,19 @@ class Sdca {
                     static_cast<float>(problem.targets.weight(row)),
                     static_cast<float>(problem.targets.labels[row])};
     }
-    fit.duals.empty() ? fit.duals.resize(problem.matrix.rows() * fit.lanes) : resume();
+    fit.l2_of_duals == 0 ? fit.duals.resize(problem.matrix.rows() * fit.lanes) : resume();
     fit.l2_of_duals = problem.l2;
   }
 
   Certificate solve() {
     Certificate certificate{.gap = NAN};
     double optimism = 1;  // of the estimate, when it was last checked
-    for (int epoch = 1;; ++epoch) {
-      shuffle_visits();
-      fit_.lanes == 1 ? visit_rows<true>() : visit_rows<false>();
-      const size_t sample = std::min(visits_.size(), std::max<size_t>(4000, visits_.size() / 32));
-      const Certificate estimate = measure(sample);
+    int epoch = 0;
+    for (Stage stage(stopping_.stage, [&](Snapshot& state) { state(epoch, optimism, random_, visits_, fit_); });;
+         stage.offer(epoch)) {
+      ++epoch;
+      pass_over_rows();
+      const Certificate estimate = measure(std::max<size_t>(4000, problem_.all_rows / 32));
       if (!std::isfinite(estimate.gap)) break;
       stopping_.report(epoch, estimate.relative_gap());
       if (estimate.relative_gap() * optimism <= stopping_.tolerance * 1.1 || epoch >= stopping_.most_epochs) {
@@ -107,6 +112,7 @@ class Sdca {
         steps[k] = static_cast<float>(fit_.duals[visit.row * fit_.lanes + k] * (visit.weight / problem_.l2));
       kernels_.add(row_of(visit), steps, fit_.weights.data());
     }
+    ranks::sum(fit_.weights);
   }
 
   [[gnu::always_inline]] void prefetch_row(const Visit& visit) const {
@@ -127,28 +133,74 @@ class Sdca {
   }
 
   // Among many rows, short runs stay together: a run is one trip to memory, and is too short to bias the pass.
-  void shuffle_visits() {
-    const size_t run = std::clamp<size_t>(visits_.size() / 8192, 1, 16);
-    for (size_t left = visits_.size() / run; left > 0; --left) {
-      Visit* const last = &visits_[(left - 1) * run];
+  void shuffle(std::span<Visit> visits) {
+    const size_t run = std::clamp<size_t>(visits.size() / 8192, 1, 16);
+    for (size_t left = visits.size() / run; left > 0; --left) {
+      Visit* const last = &visits[(left - 1) * run];
       if (const size_t drawn = random_.below(left); drawn + 1 < left)
-        std::swap_ranges(last, last + run, &visits_[drawn * run]);
+        std::swap_ranges(last, last + run, &visits[drawn * run]);
     }
   }
 
+  // The stretches of visits that make an epoch. Rows on disk stay in their blocks, and a few blocks at a time are
+  // mixed (Xu et al. 2022).
+  std::vector<std::span<Visit>> plan_epoch(size_t least_stretches) {
+    constexpr size_t kMixedBlocks = 16, kStretch = 64;
+    const size_t rows = visits_.size(),
+                 row_bytes = 8 * static_cast<size_t>(problem_.entries_a_row) + sizeof(Visit) + 4 * fit_.lanes;
+    const bool is_on_disk = MemoryLimit::bytes() > 0;
+    const size_t block = is_on_disk ? std::max(kStretch, MemoryLimit::bytes() / 16 / kMixedBlocks / row_bytes) : rows;
+    const size_t stretch = is_on_disk ? kStretch : rows / least_stretches + 1;
+    std::vector<std::span<Visit>> blocks, stretches;
+    for (size_t begin = 0; begin < rows; begin += block)
+      shuffle(blocks.emplace_back(&visits_[begin], std::min(block, rows - begin)));
+    random_.shuffle(std::span(blocks));
+    for (size_t first = 0; first < blocks.size(); first += kMixedBlocks) {
+      for (size_t at = 0; at < block; at += stretch) {
+        for (const std::span<Visit> mixed :
+             std::span(blocks).subspan(first, std::min(kMixedBlocks, blocks.size() - first))) {
+          if (at < mixed.size()) stretches.push_back(mixed.subspan(at, std::min(stretch, mixed.size() - at)));
+        }
+      }
+    }
+    return stretches;
+  }
+
+  void pass_over_rows() {
+    // Ranks merge as often as that costs little beside the visits.
+    const double entries = problem_.entries_a_row * static_cast<double>(problem_.all_rows / ranks::count());
+    const size_t merges =
+        ranks::are_several()
+            ? std::clamp<size_t>(static_cast<size_t>(entries / 16) / (problem_.matrix.columns + 200), 1, 64)
+            : 1;
+    const std::vector<std::span<Visit>> stretches = plan_epoch(merges);
+    for (size_t merge = 0; merge < merges; ++merge) {
+      for (size_t i = stretches.size() * merge / merges; i < stretches.size() * (merge + 1) / merges; ++i)
+        fit_.lanes == 1 ? visit_rows<true>(stretches[i]) : visit_rows<false>(stretches[i]);
+      average_over_ranks(fit_.weights);
+      average_over_ranks(fit_.intercepts);
+    }
+  }
+
+  static void average_over_ranks(auto& values) {
+    if (!ranks::are_several()) return;
+    ranks::sum(values);
+    for (const auto count = static_cast<float>(ranks::count()); auto& value : values) value /= count;
+  }
+
   template <bool kIsSingle>
-  void visit_rows() {
+  void visit_rows(std::span<Visit> visits) {
     constexpr size_t kAhead = 6;
     constexpr uint16_t kLongestRest = 15;
     const size_t count = kIsSingle ? 1 : fit_.count;
-    const double inverse_l2 = 1 / problem_.l2;
+    const double inverse_l2 = static_cast<double>(ranks::count()) / problem_.l2;
     float scores[kMostLanes], steps[kMostLanes] = {};
-    for (size_t i = 0; i < visits_.size(); ++i) {
-      if (i + kAhead < visits_.size()) {
-        if (visits_[i + kAhead].rest_left == 0) prefetch_row(visits_[i + kAhead]);
-        if (!kIsSingle && visits_[i + 1].rest_left == 0) prefetch_weights(visits_[i + 1]);
+    for (size_t i = 0; i < visits.size(); ++i) {
+      if (i + kAhead < visits.size()) {
+        if (visits[i + kAhead].rest_left == 0) prefetch_row(visits[i + kAhead]);
+        if (!kIsSingle && visits[i + 1].rest_left == 0) prefetch_weights(visits[i + 1]);
       }
-      Visit& visit = visits_[i];
+      Visit& visit = visits[i];
       if (visit.rest_left > 0) {
         --visit.rest_left;
         continue;
@@ -179,13 +231,15 @@ class Sdca {
 
   void move_intercepts() {
     for (const uint32_t row : problem_.rows) {
-      const double reach = intercept_square_ * problem_.targets.weight(row) / problem_.l2;
+      const double reach =
+          static_cast<double>(ranks::count()) * intercept_square_ * problem_.targets.weight(row) / problem_.l2;
       for (size_t k = 0; k < fit_.count; ++k) fit_.intercepts[k] += reach * fit_.duals[row * fit_.lanes + k];
     }
+    average_over_ranks(fit_.intercepts);
   }
 
   double penalty() const {
-    return sum_over(fit_.weights.size(), 1, [&](size_t i, double* sum) {
+    return sum_here(fit_.weights.size(), 1, [&](size_t i, double* sum) {
       const double weight = shrunk(fit_.weights[i], shrink_);
       *sum += problem_.l1 * std::abs(weight) + problem_.l2 / 2 * weight * weight;
     })[0];
@@ -193,9 +247,9 @@ class Sdca {
 
   // The gap is a sum over rows of terms that are never negative, so some rows give a fair estimate of it.
   // For a sample, the penalty is estimated too: at the optimum without L1, it is half of Σ c·α·w·x.
-  Certificate measure(size_t sample) const {
-    const size_t all = visits_.size();
-    const bool is_exact = sample == all;
+  Certificate measure(size_t wanted) const {
+    const bool is_exact = wanted >= problem_.all_rows;
+    const size_t all = visits_.size(), sample = is_exact ? all : all * wanted / problem_.all_rows;
     const std::vector<double> sums = sum_over(sample, 3, [&](size_t position, double* out) {
       const uint32_t row = problem_.rows[is_exact ? position : position * all / sample];
       float scores[kMostLanes];
@@ -210,12 +264,12 @@ class Sdca {
         out[2] += weight * dual * scores[k] / 2;
       }
     });
-    const double scale = static_cast<double>(all) / static_cast<double>(sample);
+    const double scale = is_exact ? 1 : static_cast<double>(problem_.all_rows) / static_cast<double>(wanted);
     return {scale * sums[0] + (is_exact ? penalty() : scale * std::max(sums[2], 0.0)), scale * sums[1]};
   }
 
   Certificate certify() const {
-    Certificate certificate = measure(visits_.size());
+    Certificate certificate = measure(problem_.all_rows);
     if (!problem_.has_intercept) return certificate;
     const std::vector<double> duals = dual_objectives(problem_, fit_, [&](size_t position, double* out) {
       const uint32_t row = problem_.rows[position];

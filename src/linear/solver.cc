@@ -8,6 +8,12 @@
 
 namespace sparseflow::linear {
 
+Solver::Solver(const Problem& problem, const LinearOptions& options) : problem_(problem), options_(options) {
+  problem_.all_rows = ranks::total(problem.rows.size());
+  const auto entries = static_cast<double>(ranks::total(problem.matrix.indices.size()));
+  problem_.entries_a_row = entries / static_cast<double>(ranks::total(problem.matrix.rows()));
+}
+
 // SDCA's epochs grow with weight·‖x‖²·bend / l2, unless most columns are rare, so that rows hardly overlap.
 bool Solver::suits_newton() const {
   if (options_.solver != LinearSolver::Auto || problem_.task.loss == Loss::Hinge)
@@ -21,12 +27,12 @@ bool Solver::suits_newton() const {
                                                                : 1;
     stiffness += problem_.targets.weight(row) * problem_.square_norms[row] * bend;
   }
-  return stiffness > problem_.l2 * static_cast<double>(problem_.rows.size());
+  return ranks::total(stiffness) > problem_.l2 * static_cast<double>(problem_.all_rows);
 }
 
 // SDCA gives each thread classes of its own. Newton's method splits the rows, and keeps many vectors for each class.
 void Solver::make_fits() {
-  const size_t outputs = problem_.task.outputs(), threads = thread_count();
+  const size_t outputs = problem_.task.outputs(), threads = ranks::are_several() ? 1 : thread_count();
   size_t groups = (outputs - 1) / (uses_newton_ ? kMostLanes / 2 : kMostLanes) + 1;
   if (!uses_newton_) groups = std::min(outputs, (groups + threads - 1) / threads * threads);
   for (size_t group = 0; group < groups; ++group) {
@@ -35,18 +41,26 @@ void Solver::make_fits() {
   }
 }
 
-Certificate Solver::solve_fits(double tolerance, int most_epochs, FunctionRef<void(int, double)> report) {
+Certificate Solver::solve_fits(double tolerance, int most_epochs, const StageName& stage,
+                               FunctionRef<void(int, double)> report) {
   std::vector<Certificate> certificates(fits_.size());
   std::atomic<bool> is_cancelled = false;
   const auto solve_one = [&](size_t number, int worker) {
+    Fit& fit = fits_[number];
+    Certificate& certificate = certificates[number];
+    const StageName name = stage / fmt::format("{} {}+{}", uses_newton_ ? "newton" : "sdca", fit.first, fit.count);
     const auto hear = [&](int epoch, double gap) {
       if (is_cancelled) fail(Code::Cancelled, "training was stopped");
-      if (number == 0 && std::isfinite(gap)) gaps_.push_back(gap);
+      if (number == 0 && std::isfinite(gap)) fit.gaps.push_back(gap);
       if (worker == 0) report(epoch, gap);
     };
     try {
-      certificates[number] = (uses_newton_ ? solve_by_newton : solve_by_sdca)(
-          problem_, fits_[number], {tolerance, most_epochs, options_.seed, hear});
+      Stage whole(name,
+                  [&](Snapshot& state) { state(fit, certificate.objective, certificate.gap, certificate.epochs); });
+      if (whole.was_restored()) return;
+      certificate = (uses_newton_ ? solve_by_newton : solve_by_sdca)(
+          problem_, fit, {tolerance, most_epochs, options_.seed, hear, name / "epochs"});
+      whole.keep(certificate.epochs);
     } catch (...) {
       if (!is_cancelled.exchange(true)) throw;
     }
@@ -54,7 +68,7 @@ Certificate Solver::solve_fits(double tolerance, int most_epochs, FunctionRef<vo
   if (uses_newton_) {
     for (size_t number = 0; number < fits_.size(); ++number) solve_one(number, 0);
   } else {
-    parallel_for(fits_.size(), solve_one);
+    ranks::for_each(fits_.size(), solve_one);
   }
   Certificate total;
   for (const Certificate& part : certificates)
@@ -62,20 +76,23 @@ Certificate Solver::solve_fits(double tolerance, int most_epochs, FunctionRef<vo
   return total;
 }
 
-Certificate Solver::solve(double l2, double tolerance, std::string_view stage, Monitor& monitor) {
+Certificate Solver::solve(double l2, double tolerance, const StageName& stage, std::string_view title,
+                          Monitor& monitor) {
   constexpr int kEpochsBeforeNewton = 60;
   problem_.l2 = l2;
-  gaps_.clear();
+
   uses_newton_ = uses_newton_ || suits_newton();
   if (fits_.empty()) make_fits();
+  fits_[0].gaps.clear();
   int earlier_epochs = 0;
   const auto report = [&](int epoch, double gap) {
-    monitor.progress(stage, std::clamp(std::log(gap) / std::log(std::min(tolerance, 0.5)), 0.0, 1.0),
+    monitor.progress(title, std::clamp(std::log(gap) / std::log(std::min(tolerance, 0.5)), 0.0, 1.0),
                      fmt::format("epoch {}, gap {:.2g}", earlier_epochs + epoch, gap));
   };
   const bool may_switch = !uses_newton_ && options_.solver == LinearSolver::Auto && problem_.task.loss != Loss::Hinge &&
                           options_.max_epochs > kEpochsBeforeNewton;
-  Certificate certificate = solve_fits(tolerance, may_switch ? kEpochsBeforeNewton : options_.max_epochs, report);
+  Certificate certificate =
+      solve_fits(tolerance, may_switch ? kEpochsBeforeNewton : options_.max_epochs, stage, report);
   if (may_switch && !certificate.meets(tolerance)) {
     uses_newton_ = true;
     if (!std::isfinite(certificate.gap)) {
@@ -83,7 +100,7 @@ Certificate Solver::solve(double l2, double tolerance, std::string_view stage, M
       make_fits();
     }
     earlier_epochs = certificate.epochs;
-    certificate = solve_fits(tolerance, options_.max_epochs - kEpochsBeforeNewton, report);
+    certificate = solve_fits(tolerance, options_.max_epochs - kEpochsBeforeNewton, stage, report);
     certificate.epochs += earlier_epochs;
   }
   if (!std::isfinite(certificate.objective + certificate.gap)) {

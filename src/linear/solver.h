@@ -9,12 +9,13 @@ namespace sparseflow::linear {
 // threads, and chooses the method.
 class Solver {
  public:
-  Solver(const Problem& problem, const LinearOptions& options) : problem_(problem), options_(options) {}
+  Solver(const Problem& problem, const LinearOptions& options);
+  void transfer(Snapshot& state) { state(uses_newton_, fits_); }
 
-  // `stage` names the work in the progress bar.
-  Certificate solve(double l2, double tolerance, std::string_view stage, Monitor& monitor);
+  // `title` names the work in the progress bar.
+  Certificate solve(double l2, double tolerance, const StageName& stage, std::string_view title, Monitor& monitor);
   // The estimated gap of the first classes after each epoch of the last solve.
-  const std::vector<double>& gaps() const { return gaps_; }
+  const std::vector<double>& gaps() const { return fits_[0].gaps; }
   bool uses_newton() const { return uses_newton_; }
 
   // With offsets, row-major.
@@ -24,13 +25,13 @@ class Solver {
  private:
   bool suits_newton() const;
   void make_fits();
-  Certificate solve_fits(double tolerance, int most_epochs, FunctionRef<void(int, double)> report);
+  Certificate solve_fits(double tolerance, int most_epochs, const StageName& stage,
+                         FunctionRef<void(int, double)> report);
 
   Problem problem_;
   const LinearOptions& options_;
   bool uses_newton_ = false;
   std::vector<Fit> fits_;
-  std::vector<double> gaps_;
 };
 
 }  // namespace sparseflow::linear

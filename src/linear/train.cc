@@ -4,6 +4,7 @@
 #include <numeric>
 
 #include "algorithms/dense.h"
+#include "core/spill.h"
 #include "core/text.h"
 #include "data/declared_options.h"
 #include "linear/solver.h"
@@ -30,8 +31,9 @@ Buffer<float> square_norms_of(const SparseMatrix& matrix) {
 class Validator {
  public:
   Validator(const TrainingSet& set, const Problem& problem, const Design& design, const LinearOptions& options,
-            Monitor& monitor)
+            const StageName& stage, Monitor& monitor)
       : set_(set),
+        name_(stage),
         options_(options),
         monitor_(monitor),
         matrix_(set.validation ? design.matrix(set.validation->features) : problem.matrix) {
@@ -47,36 +49,57 @@ class Validator {
       part.rows = fold.fitted;
       solvers_.emplace_back(part, options);
     }
+    stage_.emplace(name_, [this](Snapshot& state) {
+      state(judged_, is_finished_);
+      for (size_t fold = 0; fold < solvers_.size() && !is_finished_; ++fold) state(solvers_[fold]);
+    });
+  }
+
+  // A checkpoint then needs only the scores.
+  void finish() {
+    is_finished_ = true;
+    stage_->keep(static_cast<int>(judged_.size()));
   }
 
   size_t folds() const { return folds_.size(); }
 
   HeldOutScores judge(double l2) {
+    if (trials_ < judged_.size()) return judged_[trials_++];
     // Held-out loss settles long before the gap does.
     const double tolerance = std::max(options_.tolerance, set_.task.loss == Loss::Poisson ? 1e-5 : 3e-3);
     const Targets& targets = set_.validation ? set_.validation->targets : set_.examples.targets;
     HeldOutScores held_out;
     for (size_t fold = 0; fold < folds_.size(); ++fold) {
-      solvers_[fold].solve(l2, tolerance, fmt::format("Trying l2 = {:.3g}", l2), monitor_);
+      solvers_[fold].solve(l2, tolerance, name_ / fmt::format("trial {} fold {}", trials_, fold),
+                           fmt::format("Trying l2 = {:.3g}", l2), monitor_);
       held_out.add(targets, folds_[fold].held_out, solvers_[fold].scores(matrix_, targets, folds_[fold].held_out));
     }
+    if (!options_.checkpoint.empty()) judged_.push_back(held_out);
+    stage_->keep(static_cast<int>(++trials_));
     return held_out;
   }
 
  private:
   const TrainingSet& set_;
+  const StageName name_;
   const LinearOptions& options_;
   Monitor& monitor_;
   const SparseMatrix matrix_;
   std::vector<Fold> folds_;
   std::vector<Solver> solvers_;
+  // A resumed run asks for the same trials again, and gets the scores that were saved.
+  std::vector<HeldOutScores> judged_;
+  size_t trials_ = 0;
+  bool is_finished_ = false;
+  std::optional<Stage> stage_;
 };
 
 // About the l2 that one row's curvature has, times a margin: strong enough to be solved in a few epochs.
 double first_l2(const Problem& problem, const Task& task) {
   double weight = 0;
-  for (const uint32_t row : problem.rows)
-    weight += problem.targets.weight(row) / static_cast<double>(problem.rows.size());
+  for (const auto rows = static_cast<double>(ranks::total(problem.rows.size())); const uint32_t row : problem.rows)
+    weight += problem.targets.weight(row) / rows;
+  weight = ranks::total(weight);
   const double bend = task.loss == Loss::Poisson    ? std::max(task.constant[0], 1e-6)
                       : task.loss == Loss::Logistic ? 0.25
                                                     : 1;
@@ -105,7 +128,8 @@ double choose_l2(Validator& validator, double start, const TrainingSet& set, Mod
   for (int step = -1; step >= -kFarthest && improves(step);) --step;
   for (int step = 1; step <= kFarthest && best == step - 1 && improves(step);) ++step;
 
-  best_scores.record_in(frame, set, validator.folds());
+  validator.finish();
+  std::move(best_scores).record_in(frame, set, validator.folds());
   frame.record.curve = {"l2", std::string(loss_metric_name(frame.task))};
   for (const auto& [step, loss] : losses) {
     frame.record.curve.x.push_back(l2_at(step));
@@ -120,15 +144,16 @@ double choose_l2(Validator& validator, double start, const TrainingSet& set, Mod
 }
 
 double settle_l2(const TrainingSet& set, const Problem& problem, const Design& design, const LinearOptions& options,
-                 ModelFrame& frame, Monitor& monitor) {
+                 ModelFrame& frame, const StageName& stage, Monitor& monitor) {
   if (options.l2 && !set.validation && !set.validation_fraction) return *options.l2;
-  Validator validator(set, problem, design, options, monitor);
+  Validator validator(set, problem, design, options, stage, monitor);
   if (validator.folds() == 0) {
     if (!options.l2) monitor.note("there are too few rows to choose --l2 by validation, so it is 1");
     return options.l2.value_or(1);
   }
   if (!options.l2) return choose_l2(validator, first_l2(problem, frame.task), set, frame);
   validator.judge(*options.l2).record_in(frame, set, validator.folds());
+  validator.finish();
   return *options.l2;
 }
 
@@ -180,7 +205,9 @@ LinearModel train_linear(Dataset data, const LinearOptions& given, Monitor& moni
   if (options.l2 == 0 && (options.loss == Loss::Hinge || options.solver == LinearSolver::Sdca))
     refuse_usage("--l2 must be above 0 for SDCA, which the hinge loss needs");
 
+  const MemoryLimit limit(options.memory_limit, options.cache_dir);
   TrainingSet set(std::move(data), options, TrainingSet::MissingValues::Refused, monitor);
+  Checkpoint checkpoint(options.checkpoint, list, [&](ByteWriter& writer) { set.write(writer); }, monitor);
   const auto frame = std::make_shared<ModelFrame>(set, list);
   const auto weights = std::make_shared<LinearWeights>(
       LinearWeights{Design(set.schema, set.examples.features, options.bins, options.cross)});
@@ -189,15 +216,17 @@ LinearModel train_linear(Dataset data, const LinearOptions& given, Monitor& moni
 
   const RowList rows = set.weighted_rows();
   const Buffer<float> norms = square_norms_of(matrix);
-  const double mean_norm = std::accumulate(norms.begin(), norms.end(), 0.0) / static_cast<double>(norms.size());
+  const double mean_norm =
+      ranks::total(std::accumulate(norms.begin(), norms.end(), 0.0)) / static_cast<double>(frame->record.rows);
   if (!std::isfinite(mean_norm))
     refuse("the features are too large: the square of one overflows. Rescale them, or train trees");
   const Problem problem{matrix,    set.examples.targets,  frame->task, rows, norms,
                         mean_norm, !options.no_intercept, options.l1,  0};
-  const double l2 = settle_l2(set, problem, weights->design, options, *frame, monitor);
+  const double l2 = settle_l2(set, problem, weights->design, options, *frame, {&checkpoint, "validation"}, monitor);
 
   Solver solver(problem, options);
-  record_outcome(frame->record, solver, solver.solve(l2, options.tolerance, "Training", monitor), l2, options, monitor);
+  record_outcome(frame->record, solver, solver.solve(l2, options.tolerance, {&checkpoint, "fit"}, "Training", monitor),
+                 l2, options, monitor);
   std::move(solver).move_weights_to(weights->values, weights->intercepts);
   weights->spreads = column_spreads(*weights, set.schema, matrix);
   return {frame, weights};

@@ -1,5 +1,9 @@
 #include "model/frame.h"
 
+#include <cmath>
+#include <numeric>
+
+#include "core/collective.h"
 #include "core/text.h"
 #include "model/metrics.h"
 #include "model/model_file.h"
@@ -7,7 +11,9 @@
 namespace sparseflow {
 
 ModelFrame::ModelFrame(const TrainingSet& set, const OptionList& options)
-    : schema(set.schema), task(set.task), record{.rows = set.examples.features.rows, .options = options.values()} {
+    : schema(set.schema),
+      task(set.task),
+      record{.rows = ranks::total(set.examples.features.rows), .options = options.values()} {
   task.constant = best_constant(task, set.examples.targets, set.weighted_rows());
   if (set.validation) std::erase_if(record.options, [](const auto& option) { return option.first == "validate"; });
 }
@@ -33,9 +39,18 @@ Targets HeldOutScores::targets() const {
   return {Array<double>::borrow(labels_), Array<double>::borrow(weights_), Array<double>::borrow(offsets_)};
 }
 
-double HeldOutScores::loss(const Task& task) const { return mean_loss(task, targets(), scores_); }
+double HeldOutScores::loss(const Task& task) const {
+  const double own = mean_loss(task, targets(), scores_);
+  if (!ranks::are_several()) return own;
+  const double power = task.loss == Loss::Squared ? 2 : 1,
+               weight = std::accumulate(weights_.begin(), weights_.end(), 0.0);
+  std::array sums = {weight > 0 ? weight * std::pow(own, power) : 0, weight};
+  ranks::sum(sums);
+  return std::pow(sums[0] / sums[1], 1 / power);
+}
 
-void HeldOutScores::record_in(ModelFrame& frame, const TrainingSet& set, size_t folds) const {
+void HeldOutScores::record_in(ModelFrame& frame, const TrainingSet& set, size_t folds) && {
+  for (std::vector<double>* list : {&labels_, &weights_, &offsets_, &scores_}) *list = ranks::joined(std::move(*list));
   frame.record.validation = metrics_of(frame.task, targets(), scores_);
   frame.record.constant_validation = metrics_of(frame.task, targets(), constant_scores(frame.task, targets()));
   frame.held_out = std::make_shared<const Evaluation>(Evaluation{labels_.size(), frame.record.validation,

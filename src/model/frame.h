@@ -1,6 +1,7 @@
 #pragma once
 
 #include "core/options.h"
+#include "core/snapshot.h"
 #include "data/training_set.h"
 #include "sparseflow/model/supervised_model.h"
 
@@ -26,8 +27,10 @@ class HeldOutScores {
   void add(const Targets& targets, const RowList& rows, std::span<const double> scores);
   // The mean of the loss that suits the task: what settings are chosen by.
   double loss(const Task& task) const;
-  // Puts the metrics into the record.
-  void record_in(ModelFrame& frame, const TrainingSet& set, size_t folds) const;
+  // Puts the metrics of all ranks' rows into the record.
+  void record_in(ModelFrame& frame, const TrainingSet& set, size_t folds) &&;
+
+  void transfer(Snapshot& state) { state(labels_, weights_, offsets_, scores_); }
 
  private:
   Targets targets() const;

@@ -8,25 +8,12 @@
 namespace sparseflow {
 namespace {
 
-// The line ends show up a transfer in text mode.
-constexpr std::string_view kMark = "\x89sparseflow\r\n\x1a\n";
-
 uint32_t extended_checksum(uint32_t checksum, std::string_view bytes) {
   return static_cast<uint32_t>(crc32_z(checksum, reinterpret_cast<const Bytef*>(bytes.data()), bytes.size()));
 }
 
 void write_model(const Model& model, FunctionRef<void(std::string_view)> sink) {
-  uint32_t checksum = 0;
-  const auto checked_sink = [&](std::string_view bytes) {
-    checksum = extended_checksum(checksum, bytes);
-    sink(bytes);
-  };
-  checked_sink(kMark);
-  ByteWriter writer(checked_sink);
-  writer.value(kFormatVersion);
-  writer.value(model.kind());
-  model.write(writer);
-  ByteWriter(sink).value(checksum);
+  write_checked(kModelFile, [&](ByteWriter& writer) { writer.value(model.kind()), model.write(writer); }, sink);
 }
 
 void write_figures(ByteWriter& writer, const Figures& figures) {
@@ -77,22 +64,49 @@ std::string Model::to_bytes() const {
   return all;
 }
 
-OpenedModel open_model_bytes(std::string_view bytes, const std::string& source) {
-  if (bytes.empty()) fail(Code::DataLoss, "{} is empty, not a sparseflow model", source);
-  if (!bytes.starts_with(kMark) && !kMark.starts_with(bytes)) refuse("{} is not a sparseflow model", source);
-  ByteReader header(bytes.substr(std::min(bytes.size(), kMark.size())), source);
+uint32_t checksum_of(FunctionRef<void(ByteWriter&)> write) {
+  uint32_t checksum = 0;
+  const auto sink = [&](std::string_view bytes) { checksum = extended_checksum(checksum, bytes); };
+  ByteWriter writer(sink);
+  write(writer);
+  return checksum;
+}
+
+void write_checked(const FileKind& kind, FunctionRef<void(ByteWriter&)> write_body,
+                   FunctionRef<void(std::string_view)> sink) {
+  uint32_t checksum = 0;
+  const auto checked_sink = [&](std::string_view bytes) {
+    checksum = extended_checksum(checksum, bytes);
+    sink(bytes);
+  };
+  checked_sink(kind.mark);
+  ByteWriter writer(checked_sink);
+  writer.value(kind.version);
+  write_body(writer);
+  ByteWriter(sink).value(checksum);
+}
+
+ByteReader open_checked(const FileKind& kind, std::string_view bytes, const std::string& source) {
+  if (bytes.empty()) fail(Code::DataLoss, "{} is empty, not a sparseflow {}", source, kind.noun);
+  if (!bytes.starts_with(kind.mark) && !kind.mark.starts_with(bytes))
+    refuse("{} is not a sparseflow {}", source, kind.noun);
+  ByteReader header(bytes.substr(std::min(bytes.size(), kind.mark.size())), source);
   const auto version = header.value<uint32_t>();
   header.value<uint32_t>();  // there is room for the checksum
   const std::string_view checked = bytes.substr(0, bytes.size() - sizeof(uint32_t));
   const bool is_whole =
       ByteReader(bytes.substr(checked.size()), source).value<uint32_t>() == extended_checksum(0, checked);
-  if (version > kFormatVersion) {
+  if (version > kind.version) {
     fail(Code::Unimplemented,
          "{} has the format version {}, so it is from a later sparseflow{}. This one reads up to version {}", source,
-         version, is_whole ? "" : ", or it is damaged", kFormatVersion);
+         version, is_whole ? "" : ", or it is damaged", kind.version);
   }
   header.check(is_whole, "its checksum is wrong, so it was cut short or altered");
-  ByteReader body(checked.substr(kMark.size() + sizeof version), source);
+  return {checked.substr(kind.mark.size() + sizeof version), source};
+}
+
+OpenedModel open_model_bytes(std::string_view bytes, const std::string& source) {
+  ByteReader body = open_checked(kModelFile, bytes, source);
   return {body.choice(ModelKind::Embeddings), body};
 }
 

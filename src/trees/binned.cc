@@ -4,6 +4,7 @@
 #include <numeric>
 
 #include "algorithms/binning.h"
+#include "core/collective.h"
 #include "core/parallel.h"
 #include "trees/forest.h"
 
@@ -11,31 +12,39 @@ namespace sparseflow::trees {
 namespace {
 
 // Takes a feature's values that are not zero, in the order of the rows, and keeps some to find the edges from.
+// The counts are those of all ranks.
 class EdgeFinder {
  public:
-  EdgeFinder(size_t rows, size_t nonzeros) : rows_(rows), nonzeros_(nonzeros), stride_(nonzeros / kMostSampled + 1) {}
+  EdgeFinder(size_t rows, size_t nonzeros) : rows_(rows), nonzeros_(nonzeros), stride_(nonzeros / kMostSampled + 1) {
+    sample_.reserve(nonzeros / stride_ / ranks::count() + 2);
+  }
 
   void add(float value) {
     if (std::isnan(value)) {
-      has_missing_ = true;
+      if (!std::exchange(has_missing_, true)) sample_.push_back(value);
     } else if (--wait_ == 0) {
       sample_.push_back(value);
       wait_ = stride_;
     }
   }
 
-  // A rare feature gets few bins: more would only cost time.
-  void describe(BinnedFeature& feature, const BinningRules& rules) {
+  // It has a NaN if a value was missing.
+  std::vector<float> take_sample() {
+    const Buffer<float> sample = std::move(sample_);
+    return {sample.begin(), sample.end()};
+  }
+
+  // From all ranks' samples. A rare feature gets few bins: more would only cost time.
+  void describe(BinnedFeature& feature, std::vector<float> sample, const BinningRules& rules) const {
     constexpr size_t kRowsABin = 4;
+    feature.has_missing = std::erase_if(sample, [](float value) { return std::isnan(value); }) > 0;
     const size_t most_bins =
         std::min(rules.most_bins, nonzeros_ < rows_ / 16 ? nonzeros_ / (4 * kRowsABin) + 2 : nonzeros_);
-    feature.edges = bin_edges(sample_, (rows_ - nonzeros_ + stride_ - 1) / stride_, std::max<size_t>(most_bins, 2),
+    feature.edges = bin_edges(sample, (rows_ - nonzeros_ + stride_ - 1) / stride_, std::max<size_t>(most_bins, 2),
                               stride_ > 1 ? 1 : std::min<size_t>(3, rules.least_leaf_rows));
-    feature.has_missing = has_missing_;
-    feature.bins = feature.edges.size() + (has_missing_ ? 2 : 1);
+    feature.bins = feature.edges.size() + (feature.has_missing ? 2 : 1);
     feature.usual_bin = bin_of(feature.edges, 0);
     feature.unusual_rows = nonzeros_;
-    sample_ = {};
   }
 
  private:
@@ -43,7 +52,7 @@ class EdgeFinder {
 
   size_t rows_, nonzeros_, stride_, wait_ = 1;
   bool has_missing_ = false;
-  std::vector<float> sample_;
+  Buffer<float> sample_{Use::Bulk};
 };
 
 uint8_t bin_for(const BinnedFeature& feature, float value) {
@@ -53,13 +62,14 @@ uint8_t bin_for(const BinnedFeature& feature, float value) {
 template <class Values>
 BinnedFeature bin_number(Input input, const Values& values, const BinningRules& rules) {
   BinnedFeature feature{input};
-  const size_t nonzeros = std::ranges::count_if(values, [](double value) { return as_input(value) != 0; });
+  const size_t nonzeros = ranks::total(
+      static_cast<size_t>(std::ranges::count_if(values, [](double value) { return as_input(value) != 0; })));
   if (nonzeros < rules.least_leaf_rows) return feature;
-  EdgeFinder finder(values.size(), nonzeros);
+  EdgeFinder finder(ranks::total(values.size()), nonzeros);
   for (const double value : values) {
     if (as_input(value) != 0) finder.add(as_input(value));
   }
-  finder.describe(feature, rules);
+  finder.describe(feature, ranks::joined(finder.take_sample()), rules);
   feature.column.resize(values.size());
   std::ranges::transform(values, feature.column.begin(),
                          [&](double value) { return bin_for(feature, as_input(value)); });
@@ -69,13 +79,14 @@ BinnedFeature bin_number(Input input, const Values& values, const BinningRules& 
 // With more values than a byte has, or with few rows for each, a column's statistics stand in for it.
 BinnedFeature bin_category(const Schema& schema, uint32_t index, const CategoryFeature& category) {
   BinnedFeature feature{{Input::Kind::Category, index}};
+  const size_t rows = ranks::total(category.codes.size());
   if (category.count > CategorySet::kUnseen ||
-      (category.count > kManyCategories && category.codes.size() < 200 * size_t{category.count}))
+      (category.count > kManyCategories && rows < 200 * size_t{category.count}))
     return feature;
-  feature.has_missing = std::ranges::count(category.codes, CategoryFeature::kUnseen) > 0;
+  feature.has_missing = ranks::any(std::ranges::count(category.codes, CategoryFeature::kUnseen) > 0);
   feature.bins = category.count + (feature.has_missing ? 1 : 0);
   feature.has_empty_category = schema.category_value(index, 0).empty();
-  feature.unusual_rows = category.codes.size();
+  feature.unusual_rows = rows;
   feature.column.resize(category.codes.size());
   std::ranges::transform(category.codes, feature.column.begin(), [&](uint32_t code) {
     return code != CategoryFeature::kUnseen ? code : feature.has_empty_category ? 0 : category.count;
@@ -112,32 +123,40 @@ std::vector<uint32_t> column_cuts(const SparseMatrix& matrix, const std::vector<
 
 std::vector<BinnedFeature> bin_sparse(const SparseMatrix& matrix, const BinningRules& rules) {
   constexpr uint32_t kLeftOut = UINT32_MAX;
-  const size_t rows = matrix.rows();
+  const size_t rows = ranks::total(matrix.rows());
   std::vector<uint32_t> counts(matrix.columns), feature_of(matrix.columns, kLeftOut);
   for (size_t entry = 0; entry < matrix.indices.size(); ++entry)
     counts[matrix.indices[entry]] += matrix.values[entry] != 0 ? 1 : 0;
   const std::vector<uint32_t> cuts = column_cuts(matrix, counts);
+  std::vector<int64_t> all_counts(counts.begin(), counts.end());
+  ranks::sum(all_counts);
   std::vector<BinnedFeature> features;
   std::vector<EdgeFinder> finders;
   for (uint32_t column = 0; column < matrix.columns; ++column) {
-    if (counts[column] < rules.least_leaf_rows) continue;
+    if (std::cmp_less(all_counts[column], rules.least_leaf_rows)) continue;
     feature_of[column] = features.size();
     features.push_back({{Input::Kind::Sparse, column}});
-    finders.emplace_back(rows, counts[column]);
+    finders.emplace_back(rows, all_counts[column]);
   }
   for_each_entry(matrix, cuts, [&](uint32_t, uint32_t column, float value) {
     if (feature_of[column] != kLeftOut) finders[feature_of[column]].add(value);
   });
-  parallel_blocks(features.size(), 16, [&](size_t begin, size_t end) {
-    for (size_t number = begin; number < end; ++number) {
-      BinnedFeature& feature = features[number];
-      finders[number].describe(feature, rules);
-      if (feature.unusual_rows * 8 > rows) {
-        feature.column.resize(rows);
-        std::ranges::fill(feature.column, feature.usual_bin);
+  // A few features at a time, so that no rank holds the others' samples of them all.
+  constexpr size_t kBatch = 32;
+  ranks::for_each((features.size() + kBatch - 1) / kBatch, [&](size_t batch, int) {
+    const size_t first = batch * kBatch;
+    std::vector<std::vector<float>> samples(std::min(kBatch, features.size() - first));
+    for (size_t i = 0; i < samples.size(); ++i) samples[i] = finders[first + i].take_sample();
+    ranks::join_each(samples);
+    for (size_t i = 0; i < samples.size(); ++i) {
+      BinnedFeature& feature = features[first + i];
+      finders[first + i].describe(feature, std::move(samples[i]), rules);
+      if ((feature.has_column = feature.unusual_rows * 8 > rows)) {
+        feature.column.resize(matrix.rows());
+        if (feature.usual_bin != 0) std::ranges::fill(feature.column, feature.usual_bin);
       } else {
-        feature.sparse_rows.reserve(feature.unusual_rows);
-        feature.sparse_bins.reserve(feature.unusual_rows);
+        feature.sparse_rows.reserve(counts[feature.input.index]);
+        feature.sparse_bins.reserve(counts[feature.input.index]);
       }
     }
   });
@@ -163,14 +182,14 @@ void drop_constants(std::vector<BinnedFeature>& features) {
 
 std::vector<BinnedFeature> bin_features(const Schema& schema, const Features& features, const BinningRules& rules) {
   std::vector<BinnedFeature> binned(features.numbers.size() + features.categories.size());
-  parallel_for(binned.size(), [&](size_t number, int) {
+  ranks::for_each(binned.size(), [&](size_t number, int) {
     const auto index =
         static_cast<uint32_t>(number < features.numbers.size() ? number : number - features.numbers.size());
     binned[number] = number < features.numbers.size()
                          ? bin_number({Input::Kind::Number, index}, features.numbers[index], rules)
                          : bin_category(schema, index, features.categories[index]);
   });
-  if (features.sparse.rows() > 0) std::ranges::move(bin_sparse(features.sparse, rules), std::back_inserter(binned));
+  if (features.sparse.columns > 0) std::ranges::move(bin_sparse(features.sparse, rules), std::back_inserter(binned));
   drop_constants(binned);
   return binned;
 }
@@ -180,7 +199,7 @@ std::vector<BinnedFeature> bin_statistics(const std::vector<std::vector<float>>&
   // Fine bins would let a tree tell the folds apart, and so read a row's own label from what the others lack.
   constexpr size_t kCoarseBins = 24;
   std::vector<BinnedFeature> binned(columns.size());
-  parallel_for(columns.size(), [&](size_t number, int) {
+  ranks::for_each(columns.size(), [&](size_t number, int) {
     const size_t width = columns.size() / copies;
     binned[number] = bin_number({Input::Kind::Statistic, static_cast<uint32_t>(number % width)}, columns[number],
                                 {std::min(rules.most_bins, kCoarseBins), rules.least_leaf_rows});

@@ -12,7 +12,7 @@ struct BinnedFeature {
   static constexpr int kEveryCopy = -1;
 
   bool is_category() const { return input.kind == Input::Kind::Category; }
-  bool is_sparse() const { return column.empty(); }
+  bool is_sparse() const { return !has_column; }
   uint32_t value_bins() const { return bins - (has_missing ? 1 : 0); }
 
   Input input;
@@ -23,12 +23,13 @@ struct BinnedFeature {
   bool has_missing = false;
   uint8_t usual_bin = 0;  // that of zero; for a category, that of the empty one, if there is one
   bool has_empty_category = false;
-  size_t unusual_rows = 0;
+  size_t unusual_rows = 0;  // on all ranks
 
-  Buffer<uint8_t> column;
+  bool has_column = true;
+  Buffer<uint8_t> column{Use::Bulk};
   // Or else, the rows that are not in the usual bin, ascending.
-  std::vector<uint32_t> sparse_rows;
-  std::vector<uint8_t> sparse_bins;
+  Buffer<uint32_t> sparse_rows{Use::Bulk};
+  Buffer<uint8_t> sparse_bins{Use::Bulk};
 };
 
 struct BinningRules {

@@ -5,6 +5,7 @@
 #include <numeric>
 
 #include "algorithms/weighted_quantile.h"
+#include "core/collective.h"
 #include "core/parallel.h"
 #include "core/random.h"
 #include "model/metrics.h"
@@ -44,7 +45,9 @@ Booster::Booster(const TrainingMatrix& matrix, const Targets& targets, const Tas
       is_used_(matrix.features().size()) {
   if (matrix.features().empty()) rules_.row_fraction = 1;  // a sample could only add noise to the constant
   double mean_weight = 0;
-  for (const uint32_t row : fitted) mean_weight += targets.weight(row) / static_cast<double>(fitted.size());
+  for (const auto count = static_cast<double>(ranks::total(fitted.size())); const uint32_t row : fitted)
+    mean_weight += targets.weight(row) / count;
+  mean_weight = ranks::total(mean_weight);
   for (const uint32_t row : fitted) {
     weights_[row] = static_cast<float>(targets.weight(row) / mean_weight);
     is_fitted_[row] = 1;
@@ -56,6 +59,7 @@ Booster::Booster(const TrainingMatrix& matrix, const Targets& targets, const Tas
     double largest = DBL_MIN;
     for (const uint32_t row : fitted)
       largest = std::max(largest, std::abs(targets.labels[row] - targets.offset(row) - centre_));
+    largest = ranks::largest(largest);
     if (!(largest < 1e37)) refuse("the labels are too large for trees, which hold float32 values. Rescale them");
     unit_ = std::exp2(std::ilogb(largest));
   }
@@ -95,7 +99,7 @@ void Booster::draw_rows(Shard& shard) {
   if (has_all_rows_) {
     std::iota(sampled, sampled + count, shard.begin);
   } else {
-    const uint64_t salt = Random(rules_.seed, 2 * (trees_.size() / task_.outputs()) + 1001).bits();
+    const uint64_t salt = Random(rules_.seed, 2 * (trees_.size() / task_.outputs()) + 1001).bits() + first_row_;
     const auto limit = static_cast<uint64_t>(rules_.row_fraction * 0x1p32);
     count = 0;
     for (size_t row = shard.begin; row < shard.end; ++row) {
@@ -119,14 +123,18 @@ GradientRows Booster::rows_at(size_t output, size_t begin, size_t end) {
 
 // The pinball loss has no bend, so a leaf takes the quantile of its residuals.
 void Booster::set_quantile_values(Tree& tree) {
-  parallel_for(tree.values.size(), [&](size_t leaf, int) {
-    std::vector<std::pair<double, double>> residuals;
+  std::vector<WeightedValues> leaves(tree.values.size());
+  parallel_for(leaves.size(), [&](size_t leaf, int) {
+    WeightedValues& residuals = leaves[leaf];
     for (const Shard& shard : grower_.shards()) {
       for (const uint32_t row : shard.sampled.rows_of(leaf))
         residuals.emplace_back(labels_[row] - scores_[row], weights_[row]);
     }
     std::ranges::sort(residuals);  // so that the sums do not depend on the shards
-    tree.values[leaf] = residuals.empty() ? 0 : static_cast<float>(weighted_quantile(residuals, task_.quantile));
+  });
+  pool_for_quantiles(leaves);
+  parallel_for(leaves.size(), [&](size_t leaf, int) {
+    tree.values[leaf] = leaves[leaf].empty() ? 0 : static_cast<float>(weighted_quantile(leaves[leaf], task_.quantile));
   });
 }
 
@@ -144,12 +152,14 @@ Tree Booster::fit_tree(size_t output) {
   });
   GradientTotals totals;
   for (const GradientTotals& block : block_totals_) totals = {totals.size + block.size, totals.hessian + block.hessian};
+  totals = {ranks::total(totals.size), ranks::total(totals.hessian)};
   if (!std::isfinite(totals.size + totals.hessian)) refuse_divergence();
-  const Scales scales = scales_for(totals, step_);
+  const Scales scales = scales_for(totals, all_steps_);
   const auto seed = static_cast<uint32_t>(mix_bits(rules_.seed + trees_.size()));
   std::atomic<Cell> total = 0;
   grower_.for_each_shard(work, [&](Shard& shard) {
-    round_gradients(rows_at(output, shard.begin, shard.end), scales, shard.begin, seed, &cells_[shard.begin]);
+    round_gradients(rows_at(output, shard.begin, shard.end), scales, first_row_ + shard.begin, seed,
+                    &cells_[shard.begin]);
     draw_rows(shard);
     Cell sum = has_all_rows_ ? std::accumulate(&cells_[shard.begin], cells_.data() + shard.end, Cell{0}) : 0;
     for (const uint32_t row : shard.sampled.rows_of(0).first(has_all_rows_ ? 0 : shard.sampled.rows_of(0).size()))
@@ -157,7 +167,7 @@ Tree Booster::fit_tree(size_t output) {
     total += sum;
   });
   choose_features();
-  return grower_.grow(cells_.data(), scales, total, is_used_);
+  return grower_.grow(cells_.data(), scales, static_cast<Cell>(ranks::total(static_cast<size_t>(total))), is_used_);
 }
 
 void Booster::add_round() {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "core/collective.h"
 #include "data/training_set.h"
 #include "trees/gradients.h"
 #include "trees/grower.h"
@@ -20,6 +21,8 @@ class Booster {
  public:
   Booster(const TrainingMatrix& matrix, const Targets& targets, const Task& task, const RowList& fitted,
           const BoostingRules& rules);
+
+  void transfer(Snapshot& state) { state(scores_, is_used_, trees_); }
 
   // One tree for each output.
   void add_round();
@@ -42,6 +45,8 @@ class Booster {
   BoostingRules rules_;
   Grower grower_;
   const size_t step_;  // the rows, padded
+  // This rank's place among all rows, which fixes their random draws.
+  const size_t first_row_ = ranks::before(matrix_.rows()), all_steps_ = ranks::total(step_);
   std::vector<double> base_;
   // A float cannot hold a label far from 0, so a regression's labels and scores are kept in this unit, less the centre
   // and the offsets.

@@ -2,6 +2,7 @@
 
 #include <cfloat>
 
+#include "core/collective.h"
 #include "core/parallel.h"
 
 namespace sparseflow::trees {
@@ -14,7 +15,10 @@ constexpr size_t kMostNarrowCells = 16'384;
 }  // namespace
 
 Grower::Grower(const TrainingMatrix& matrix, const GrowthRules& rules)
-    : matrix_(matrix), rules_(rules), is_narrow_(matrix.cells() <= kMostNarrowCells || matrix.tiles().size() == 1) {
+    : matrix_(matrix),
+      rules_(rules),
+      is_narrow_(matrix.cells() <= kMostNarrowCells || matrix.tiles().size() == 1 || ranks::are_several()) {
+  divide_features();
   const size_t blocks = (matrix.rows() + kRowBlock - 1) / kRowBlock,
                count = std::clamp<size_t>(blocks / 2, 1, thread_count());
   for (size_t i = 0; i < count; ++i) {
@@ -23,6 +27,31 @@ Grower::Grower(const TrainingMatrix& matrix, const GrowthRules& rules)
     shards_.push_back({begin, end, RowPartition(end - begin), RowPartition(end - begin),
                        Buffer<Cell>(is_narrow_ ? matrix.cells() : 0)});
   }
+}
+
+void Grower::divide_features() {
+  std::vector<size_t> cuts;
+  for (size_t feature = 0, rank = 0; rank <= ranks::count(); ++rank) {
+    while (matrix_.first_cell(feature) * ranks::count() < matrix_.cells() * rank) ++feature;
+    cuts.push_back(feature);
+    cell_cuts_.push_back(matrix_.first_cell(feature));
+  }
+  for (const Tile& tile : matrix_.tiles()) {
+    Tile part{std::max(tile.first_feature, cuts[ranks::own()]), std::min(tile.end_feature, cuts[ranks::own() + 1])};
+    if (tile.rows.index() > 0) part.rows.emplace<1>();
+    if (part.first_feature < part.end_feature) own_tiles_.push_back(std::move(part));
+  }
+}
+
+// Afterwards the first shard has the totals of this rank's features.
+void Grower::exchange_sums(size_t summed_shards) {
+  Cell* const cells = shards_[0].histogram.data();
+  for (const Tile* tile : used_tiles_) {
+    const size_t begin = matrix_.first_cell(tile->first_feature), end = matrix_.first_cell(tile->end_feature);
+    for (size_t number = 1; number < summed_shards; ++number)
+      std::transform(cells + begin, cells + end, &shards_[number].histogram[begin], cells + begin, std::plus());
+  }
+  ranks::sum_parts({cells, matrix_.cells()}, cell_cuts_);
 }
 
 void Grower::for_each_shard(double work, FunctionRef<void(Shard&)> visit) {
@@ -48,7 +77,7 @@ Buffer<Cell> Grower::take_histogram() {
 size_t Grower::count_rows(size_t leaf) const {
   size_t rows = 0;
   for (const Shard& shard : shards_) rows += shard.sampled.rows_of(leaf).size();
-  return rows;
+  return ranks::total(rows);
 }
 
 void Grower::sum_shard(Shard& shard, size_t leaf, bool clears, Cell* histogram) const {
@@ -59,12 +88,13 @@ void Grower::sum_shard(Shard& shard, size_t leaf, bool clears, Cell* histogram) 
 }
 
 void Grower::search_by_children(Leaf& smaller, Leaf* larger, size_t summed_shards) {
+  if (ranks::are_several()) exchange_sums(std::exchange(summed_shards, 1));
   const auto search = [&](size_t child, int) {
     Leaf& leaf = child == 0 ? smaller : *larger;
     if (!may_split(leaf)) return;
     const SplitFinder finder(matrix_, rules_, scales_, leaf.sums);
     Cell* const cells = leaf.histogram.data();
-    for (const Tile* tile : used_tiles_) {
+    for (const Tile* tile : searched_tiles_) {
       const size_t begin = matrix_.first_cell(tile->first_feature), end = matrix_.first_cell(tile->end_feature);
       for (size_t number = 0; number < summed_shards; ++number) {
         const Cell* const part = shards_[number].histogram.data();
@@ -82,6 +112,12 @@ void Grower::search_by_children(Leaf& smaller, Leaf* larger, size_t summed_shard
   };
   const ThreadCount threads(shards_.size() == 1 ? 1 : 0);
   parallel_for(larger != nullptr ? 2 : 1, search);
+  if (!ranks::are_several()) return;
+  for (const auto& [small, large] :
+       ranks::joined(std::vector{std::pair(smaller.best, larger != nullptr ? larger->best : Candidate())})) {
+    if (small.beats(smaller.best)) smaller.best = small;
+    if (larger != nullptr && large.beats(larger->best)) larger->best = large;
+  }
 }
 
 void Grower::search_by_tiles(size_t smaller_number, Leaf* larger) {
@@ -201,11 +237,16 @@ Tree Grower::grow(const Cell* gradients, const Scales& scales, Cell total, const
   gradients_ = gradients;
   scales_ = scales;
   is_used_ = &is_used;
-  used_tiles_.clear();
-  for (const Tile& tile : matrix_.tiles()) {
-    if (std::any_of(&is_used[tile.first_feature], is_used.data() + tile.end_feature, std::identity()))
-      used_tiles_.push_back(&tile);
-  }
+  const auto used_of = [&](const std::vector<Tile>& tiles) {
+    std::vector<const Tile*> used;
+    for (const Tile& tile : tiles) {
+      if (std::any_of(&is_used[tile.first_feature], is_used.data() + tile.end_feature, std::identity()))
+        used.push_back(&tile);
+    }
+    return used;
+  };
+  used_tiles_ = used_of(matrix_.tiles());
+  searched_tiles_ = used_of(own_tiles_);
   leaves_.clear();
   leaves_.reserve(rules_.most_leaves);
   Leaf& root = leaves_.emplace_back(Leaf{.sums = {total, count_rows(0)}, .histogram = take_histogram()});

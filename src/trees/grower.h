@@ -18,7 +18,8 @@ struct Shard {
 // child's histogram is summed; the other's is what remains of the parent's.
 //
 // With few cells, each shard sums a histogram of its own. With many, threads take tiles. Sums are integers, so the
-// tree is the same either way, on any number of threads.
+// tree is the same either way, on any number of threads. Of several ranks, each gets the sums of some features and
+// searches those.
 class Grower {
  public:
   // Shards start at multiples of this.
@@ -54,6 +55,8 @@ class Grower {
   void bound_children(const Candidate& candidate, LeafSums& left, LeafSums& right) const;
   size_t count_rows(size_t leaf) const;
   void sum_shard(Shard& shard, size_t leaf, bool clears, Cell* histogram) const;
+  void divide_features();
+  void exchange_sums(size_t summed_shards);
   // `larger` has the parent's histogram, or is null for the root.
   void search_by_children(Leaf& smaller, Leaf* larger, size_t summed_shards);
   void search_by_tiles(size_t smaller, Leaf* larger);
@@ -65,12 +68,14 @@ class Grower {
   std::vector<Buffer<Cell>> spare_histograms_;
   Buffer<uint8_t> sparse_column_;
   const BinnedFeature* expanded_ = nullptr;
+  std::vector<size_t> cell_cuts_;  // between the ranks' features
+  std::vector<Tile> own_tiles_;    // the parts of tiles that this rank searches, without their rows
 
   // Of the tree being grown.
   const Cell* gradients_ = nullptr;
   Scales scales_;
   const std::vector<uint8_t>* is_used_ = nullptr;
-  std::vector<const Tile*> used_tiles_;
+  std::vector<const Tile*> used_tiles_, searched_tiles_;
   std::vector<Leaf> leaves_;
 };
 

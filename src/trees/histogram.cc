@@ -2,6 +2,7 @@
 
 #include <numeric>
 
+#include "core/collective.h"
 #include "core/fail.h"
 #include "core/parallel.h"
 
@@ -62,13 +63,13 @@ void for_each_unusual(const BinnedFeature& feature, size_t begin, size_t end, Vi
 }  // namespace
 
 TrainingMatrix::TrainingMatrix(std::vector<const BinnedFeature*> features, size_t rows)
-    : rows_(rows), ranks_(features.size()) {
+    : rows_(rows), all_rows_(ranks::total(rows)), ranks_(features.size()) {
   // A row of varying length costs a mispredicted branch, which a narrow table does not earn back.
   constexpr size_t kNarrow = 40;
   const auto is_dense = [&](uint32_t rank) {
     const BinnedFeature& feature = *features[rank];
     return !feature.is_sparse() && (features.size() <= kNarrow || feature.input.kind == Input::Kind::Statistic ||
-                                    feature.unusual_rows * 20 > rows * 19);
+                                    feature.unusual_rows * 20 > all_rows_ * 19);
   };
   std::iota(ranks_.begin(), ranks_.end(), 0);
   const size_t dense = std::stable_partition(ranks_.begin(), ranks_.end(), is_dense) - ranks_.begin();
@@ -99,17 +100,17 @@ void TrainingMatrix::plan_sparse(size_t begin, size_t end) {
   for (size_t feature = begin; feature < end; ++feature) {
     entries += features_[feature]->unusual_rows;
     const bool is_full =
-        (first_cells_[feature + 1] - first_cells_[begin] >= kCachedCells && entries >= kEntriesARow * rows_) ||
+        (first_cells_[feature + 1] - first_cells_[begin] >= kCachedCells && entries >= kEntriesARow * all_rows_) ||
         entries > INT32_MAX;
     if (!is_full && feature + 1 < end) continue;
     tiles_.push_back({std::exchange(begin, feature + 1), feature + 1});
-    cells_a_row_ += static_cast<double>(std::exchange(entries, 0)) / static_cast<double>(rows_);
+    cells_a_row_ += static_cast<double>(std::exchange(entries, 0)) / static_cast<double>(all_rows_);
   }
 }
 
 template <class Position>
 Tile::SparseRows<Position> TrainingMatrix::sparse_rows_of(const Tile& tile) const {
-  Tile::SparseRows<Position> sparse{Buffer<uint32_t>(rows_ + 2)};
+  Tile::SparseRows<Position> sparse{Buffer<uint32_t>(rows_ + 2, Use::Bulk)};
   uint32_t* const starts = sparse.starts.data();
   for (size_t feature = tile.first_feature; feature < tile.end_feature; ++feature) {
     for_each_unusual(*features_[feature], 0, rows_,
@@ -144,7 +145,7 @@ void TrainingMatrix::fill(Tile& tile) const {
     return;
   }
   const size_t width = tile.end_feature - tile.first_feature;
-  Buffer<uint8_t> bins(rows_ * width);
+  Buffer<uint8_t> bins(rows_ * width, Use::Bulk);
   for (size_t f = 0; f < width; ++f) {
     const uint8_t* const column = features_[tile.first_feature + f]->column.data();
     for (size_t row = 0; row < rows_; ++row) bins[row * width + f] = column[row];

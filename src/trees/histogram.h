@@ -22,7 +22,7 @@ struct Tile {
   template <class Position>
   struct SparseRows {
     Buffer<uint32_t> starts;
-    Buffer<Position> cells;  // of the bins that are not the usual ones, counted from the tile's first
+    Buffer<Position> cells{Use::Bulk};  // of the bins that are not the usual ones, counted from the tile's first
   };
 
   size_t first_feature, end_feature;
@@ -35,6 +35,8 @@ class TrainingMatrix {
   TrainingMatrix(std::vector<const BinnedFeature*> features, size_t rows);
 
   size_t rows() const { return rows_; }
+  // Those of all ranks. The layout follows from these, so that it is the same on each.
+  size_t all_rows() const { return all_rows_; }
   size_t cells() const { return first_cells_.back(); }
   // The cells that a row adds to, on average.
   double cells_a_row() const { return cells_a_row_; }
@@ -58,7 +60,7 @@ class TrainingMatrix {
   template <class Position>
   Tile::SparseRows<Position> sparse_rows_of(const Tile& tile) const;
 
-  size_t rows_;
+  size_t rows_, all_rows_;
   double cells_a_row_ = 0;
   std::vector<const BinnedFeature*> features_;
   std::vector<uint32_t> ranks_;

@@ -3,6 +3,7 @@
 #include <cmath>
 #include <numeric>
 
+#include "core/collective.h"
 #include "core/parallel.h"
 #include "core/random.h"
 
@@ -51,13 +52,19 @@ class TableFitter {
     std::ranges::sort(keyed);
     for (const auto& [key, row] : keyed) {
       if (keys_.empty() || keys_.back() != key) keys_.push_back(key);
-      group_of_[row] = keys_.size() - 1;
+    }
+    keys_ = ranks::united(std::move(keys_));
+    for (size_t group = 0; const auto& [key, row] : keyed) {
+      while (keys_[group] != key) ++group;
+      group_of_[row] = group;
     }
     totals_.resize(keys_.size() * table.width());
     for (const uint32_t row : rows) add(row, 1, priors_.data());
-    unit_ = priors_[0] / static_cast<double>(rows.size());
+    ranks::sum(priors_);
+    unit_ = priors_[0] / static_cast<double>(ranks::total(rows.size()));
     for (size_t i = 1; i < priors_.size(); ++i) priors_[i] /= priors_[0];
     for (const uint32_t row : rows) add(row, 1, sums_of(totals_, row));
+    ranks::sum(totals_);
   }
 
   void fill_table() {
@@ -76,10 +83,14 @@ class TableFitter {
     for (std::vector<float>& column : columns) column.resize(group_of_.size());
     for (size_t row = 0; row < group_of_.size(); ++row) write_row(totals_, row);
     std::array<RowList, kFolds> folds;
+    for (size_t earlier = ranks::before(rows_.size()); earlier > 0; --earlier) random.bits();
     for (const uint32_t row : rows_) folds[random.below(kFolds)].push_back(row);
     std::vector<double> others = totals_;
     for (const RowList& fold : folds) {
+      // The totals are in the ranks' sum once.
+      if (ranks::are_several()) ranks::own() == 0 ? void(others = totals_) : others.assign(others.size(), 0);
       for (const uint32_t row : fold) add(row, -1, sums_of(others, row));
+      ranks::sum(others);
       for (const uint32_t row : fold) write_row(others, row);
       for (const uint32_t row : fold) std::copy_n(sums_of(totals_, row), table_.width(), sums_of(others, row));
     }
@@ -122,7 +133,7 @@ Statistics::Statistics(const Examples& examples, const Task& task, const RowList
     : tables_(plan_tables(examples.features, task)) {
   const size_t width = columns();
   cross_fitted.resize(copies * width);
-  parallel_for(tables_.size(), [&](size_t number, int) {
+  ranks::for_each(tables_.size(), [&](size_t number, int) {
     TableFitter fitter(tables_[number], examples, task, rows);
     fitter.fill_table();
     for (size_t copy = 0; copy < copies; ++copy) {

@@ -1,3 +1,4 @@
+#include "core/spill.h"
 #include "data/declared_options.h"
 #include "trees/tuning.h"
 
@@ -71,19 +72,23 @@ TreesModel train_trees(Dataset given_data, const TreesOptions& given, Monitor& m
   if (options.bins > 255) monitor.note("a column can have at most 255 bins");
   options.max_depth = std::max(options.max_depth, 0);
 
+  const MemoryLimit limit(options.memory_limit, options.cache_dir);
   TrainingSet set(std::move(given_data), options, TrainingSet::MissingValues::Allowed, monitor);
   set.task.quantile = options.quantile;
   set.task.is_softmax = true;
+  Checkpoint checkpoint(options.checkpoint, list, [&](ByteWriter& writer) { set.write(writer); }, monitor);
   const auto frame = std::make_shared<ModelFrame>(set, list);
   trees::TrainingData data(set, frame->task, options, trees::least_leaf_rows(options, frame->record.rows));
-  trees::Settings settings = choose_settings(data, set, options, *frame, monitor);
+  trees::Settings settings = choose_settings(data, set, options, *frame, {&checkpoint, "validation"}, monitor);
   record_settings(frame->record.outcome, settings);
 
   const RowList rows = set.weighted_rows();
   trees::FittedMatrix fitted = data.matrix_for(rows);
   settings.rules.growth.monotone = fitted.monotone;
   trees::Booster booster(*fitted.matrix, data.targets(), frame->task, rows, settings.rules);
-  for (int round = 0; round < settings.rounds; ++round) {
+  int round = 0;
+  for (Stage stage({&checkpoint, "fit"}, [&](Snapshot& state) { state(round, booster); }); round < settings.rounds;
+       stage.offer(++round)) {
     monitor.progress("Training", static_cast<double>(round) / settings.rounds,
                      fmt::format("round {} of {}", round + 1, settings.rounds));
     booster.add_round();

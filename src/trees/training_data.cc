@@ -1,5 +1,6 @@
 #include "trees/training_data.h"
 
+#include "core/collective.h"
 #include "core/text.h"
 #include "data/build_matrix.h"
 #include "data/names.h"
@@ -9,7 +10,7 @@ namespace {
 
 template <class T>
 Array<T> joined(const Array<T>& first, const Array<T>& second) {
-  Buffer<T> all;
+  Buffer<T> all(Use::Bulk);
   all.append(first);
   all.append(second);
   return std::move(all).share();
@@ -28,7 +29,7 @@ Examples joined(const Examples& first, const Examples& second) {
   for (size_t f = 0; f < a.numbers.size(); ++f) all.features.numbers.push_back(joined(a.numbers[f], b.numbers[f]));
   for (size_t f = 0; f < a.categories.size(); ++f)
     all.features.categories.push_back({joined(a.categories[f].codes, b.categories[f].codes), a.categories[f].count});
-  if (a.sparse.rows() == 0) return all;
+  if (a.sparse.columns == 0) return all;
   all.features.sparse = build_matrix(a.rows + b.rows, a.sparse.columns, [&](size_t number, RowSink& sink) {
     const SparseRow row = number < a.rows ? a.sparse.row(number) : b.sparse.row(number - a.rows);
     for (size_t i = 0; i < row.size; ++i) sink.add(row.indices[i], row.values[i]);
@@ -81,7 +82,7 @@ void TrainingData::read_constraints(const Schema& schema, const std::vector<std:
 
 FittedMatrix TrainingData::matrix_for(const RowList& fitted) {
   // Each copy of the statistics has other noise, which the trees then cannot fit.
-  const size_t copies = rows() <= 300'000 ? 4 : 1;
+  const size_t copies = ranks::total(rows()) <= 300'000 ? 4 : 1;
   std::vector<std::vector<float>> columns;
   FittedMatrix result{Statistics(examples_, task_, fitted, seed_, copies, columns)};
   result.binned_statistics = bin_statistics(columns, copies, rules_);

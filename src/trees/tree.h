@@ -4,6 +4,8 @@
 #include <cstdint>
 #include <vector>
 
+#include "core/snapshot.h"
+
 namespace sparseflow::trees {
 
 // What a split reads.
@@ -40,6 +42,7 @@ struct Split {
 
 // A tree as it was grown: its splits in order. Rows go through it by replaying them, with no branch to mispredict.
 struct Tree {
+  void transfer(Snapshot& state) { state(splits, sets, values, rows); }
   std::vector<Split> splits;
   std::vector<CategorySet> sets;
   std::vector<float> values;  // by leaf

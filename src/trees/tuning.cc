@@ -3,6 +3,7 @@
 #include <list>
 #include <numeric>
 
+#include "core/collective.h"
 #include "core/parallel.h"
 #include "model/metrics.h"
 
@@ -12,6 +13,7 @@ namespace {
 constexpr int kUsualLeaves = 31, kUsualRounds = 100;
 
 struct Trial {
+  void transfer(Snapshot& state) { state(settings.rounds, loss, scores, curve.x, curve.y); }
   Settings settings;
   double loss = INFINITY;
   HeldOutScores scores;
@@ -21,8 +23,8 @@ struct Trial {
 // Boosts on all folds in step, and stops when their held-out loss has not fallen for a while.
 class CrossValidation {
  public:
-  CrossValidation(TrainingData& data, const Task& task, std::vector<Fold> folds, Monitor& monitor)
-      : data_(data), task_(task), folds_(std::move(folds)), monitor_(monitor) {
+  CrossValidation(TrainingData& data, const Task& task, std::vector<Fold> folds, StageName stage, Monitor& monitor)
+      : data_(data), task_(task), folds_(std::move(folds)), stage_(std::move(stage)), monitor_(monitor) {
     for (const Fold& fold : folds_) matrices_.push_back(data.matrix_for(fold.fitted));
   }
 
@@ -30,29 +32,45 @@ class CrossValidation {
   // About the nanoseconds that a round takes on one core. Choices go by this, not by the clock, so that they repeat.
   double work_a_round() const {
     const TrainingMatrix& matrix = *matrices_[0].matrix;
-    return (static_cast<double>(matrix.rows()) * (1.5 * matrix.cells_a_row() + 12) +
+    return (static_cast<double>(matrix.all_rows()) * (1.5 * matrix.cells_a_row() + 12) +
             60 * static_cast<double>(matrix.cells())) *
            static_cast<double>(task_.outputs() * folds());
   }
 
   Trial run(const Settings& most, bool stops_early) {
+    Trial trial{.settings = most, .curve = {"round", std::string(loss_metric_name(task_))}};
+    const StageName name = stage_ / fmt::format("trial {}", trials_++);
+    Stage whole(name, [&](Snapshot& state) { state(trial); });
+    if (whole.was_restored()) return trial;
+    boost(most, stops_early, name / "rounds", trial);
+    whole.keep(trial.settings.rounds);
+    return trial;
+  }
+
+ private:
+  void boost(const Settings& most, bool stops_early, const StageName& name, Trial& trial) {
     const int stride =
         stops_early ? std::clamp(static_cast<int>(0.3 / most.rules.learning_rate), 1, 10) : (most.rounds + 49) / 50;
     const bool by_folds = folds() > 1;
     std::vector<std::optional<Booster>> boosters(folds());
-    Trial trial{.settings = most, .curve = {"round", std::string(loss_metric_name(task_))}};
-    for (int rounds = 0; rounds < most.rounds;) {
+    ranks::for_each(folds(), [&](size_t fold, int) {
+      boosters[fold].emplace(*matrices_[fold].matrix, data_.targets(), task_, folds_[fold].fitted,
+                             rules_for(most.rules, fold));
+    });
+    int rounds = 0;
+    const auto transfer = [&](Snapshot& state) {
+      state(rounds, trial);
+      for (std::optional<Booster>& booster : boosters) state(*booster);
+    };
+    for (Stage stage(name, transfer); rounds < most.rounds; stage.offer(rounds)) {
       const int count = std::min(stride, most.rounds - rounds);
       const auto advance = [&](size_t fold, int) {
-        if (!boosters[fold])
-          boosters[fold].emplace(*matrices_[fold].matrix, data_.targets(), task_, folds_[fold].fitted,
-                                 rules_for(most.rules, fold));
         for (int i = 0; i < count; ++i) {
           boosters[fold]->add_round();
           if (!by_folds) report(most, rounds + i, trial);
         }
       };
-      parallel_for(folds(), advance);
+      ranks::for_each(folds(), advance);
       report(most, rounds += count, trial);
       HeldOutScores scores;
       for (size_t fold = 0; fold < folds(); ++fold)
@@ -68,10 +86,8 @@ class CrossValidation {
         break;
       }
     }
-    return trial;
   }
 
- private:
   BoostingRules rules_for(BoostingRules rules, size_t fold) const {
     rules.growth.monotone = matrices_[fold].monotone;
     return rules;
@@ -87,7 +103,9 @@ class CrossValidation {
   TrainingData& data_;
   const Task& task_;
   const std::vector<Fold> folds_;
+  const StageName stage_;
   Monitor& monitor_;
+  int trials_ = 0;
   std::vector<FittedMatrix> matrices_;
 };
 
@@ -135,7 +153,7 @@ int least_leaf_rows(const TreesOptions& options, size_t rows) {
 }
 
 Settings choose_settings(TrainingData& data, const TrainingSet& set, const TreesOptions& options, ModelFrame& frame,
-                         Monitor& monitor) {
+                         const StageName& stage, Monitor& monitor) {
   const bool is_auto = !options.trees;
   const GrowthRules growth{options.max_leaves.value_or(kUsualLeaves),
                            options.max_depth,
@@ -152,9 +170,9 @@ Settings choose_settings(TrainingData& data, const TrainingSet& set, const Trees
       monitor.note(fmt::format("there are too few rows to choose --trees by validation, so it is {}", kUsualRounds));
     return settings;
   }
-  const double growth_of_rows =
-      static_cast<double>(set.weighted_rows().size()) / static_cast<double>(folds[0].fitted.size());
-  CrossValidation validation(data, frame.task, std::move(folds), monitor);
+  const auto all_rows = static_cast<double>(ranks::total(set.weighted_rows().size()));
+  const double growth_of_rows = all_rows / static_cast<double>(ranks::total(folds[0].fitted.size()));
+  CrossValidation validation(data, frame.task, std::move(folds), stage, monitor);
   if (is_auto) {
     // Slower learning is a little better, and is taken as far as the size of the data allows.
     const double work = validation.work_a_round();
@@ -166,7 +184,7 @@ Settings choose_settings(TrainingData& data, const TrainingSet& set, const Trees
   }
   Trial best = validation.run(settings, is_auto);
   if (is_auto) best = search_shapes(validation, std::move(best), settings.rounds, options);
-  best.scores.record_in(frame, set, validation.folds());
+  std::move(best.scores).record_in(frame, set, validation.folds());
   frame.record.curve = best.curve;
   if (is_auto && best.settings.rounds == settings.rounds)
     monitor.note(fmt::format("the held-out loss was still falling at {} rounds. A larger --trees may do better",

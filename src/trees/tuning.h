@@ -1,5 +1,6 @@
 #pragma once
 
+#include "model/checkpoint.h"
 #include "model/frame.h"
 #include "trees/training_data.h"
 
@@ -15,6 +16,6 @@ int least_leaf_rows(const TreesOptions& options, size_t rows);
 
 // Fills in what the options leave open, by validation unless the number of rounds is given, and records the scores.
 Settings choose_settings(TrainingData& data, const TrainingSet& set, const TreesOptions& options, ModelFrame& frame,
-                         Monitor& monitor);
+                         const StageName& stage, Monitor& monitor);
 
 }  // namespace sparseflow::trees

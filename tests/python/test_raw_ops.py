@@ -39,6 +39,19 @@ def flattened(result):
     return [] if result is None else [result]
 
 
+def grouped_inputs(signature, step):
+    """Some cases give all lists flattened, with their lengths among the attributes."""
+    given, attributes = step["inputs"], step.get("attrs", {})
+    lengths = [one.get("number_attr") or one.get("type_list_attr") for one in signature["inputs"]]
+    if not any(lengths) or any(isinstance(one, list) for one in given):
+        return given
+    rest, counts = (
+        iter(given),
+        {name: len(value) if isinstance(value, list) else value for name, value in attributes.items()},
+    )
+    return [[next(rest) for _ in range(counts[length])] if length else next(rest) for length in lengths]
+
+
 class RawOps(unittest.TestCase):
     signatures = json.loads((SOURCE / "tests/conformance/signatures.json").read_text())
 
@@ -51,7 +64,7 @@ class RawOps(unittest.TestCase):
         signature = self.signatures[step["op"]]
         arguments = {
             argument["name"]: resolved(given)
-            for argument, given in zip(signature["inputs"], step["inputs"], strict=True)
+            for argument, given in zip(signature["inputs"], grouped_inputs(signature, step), strict=True)
         }
         for name, value in step.get("attrs", {}).items():
             arguments[name] = array_of(value) if isinstance(value, dict) else value

@@ -68,23 +68,46 @@ class ProgramTest(unittest.TestCase):
         (self.folder / name).write_bytes(content if isinstance(content, bytes) else content.encode())
         return name
 
-    def attempt(self, *words, **options):
+    def command(self, *words, ranks=0):
+        launcher = [
+            "mpirun",
+            "--allow-run-as-root",
+            "--oversubscribe",
+            "--bind-to",
+            "none",
+            "--mca",
+            "pml",
+            "ob1",
+            "--mca",
+            "btl",
+            "self,vader",
+            "-n",
+            str(ranks),
+            f"{PROGRAM}-mpi",
+            "--threads",
+            "1",
+        ]
         words = [part for word in words for part in (word.split() if isinstance(word, str) else [str(word)])]
-        return subprocess.run([PROGRAM, *words], cwd=self.folder, capture_output=True, timeout=120, **options)
+        return [*(launcher if ranks else [PROGRAM]), *words]
+
+    def attempt(self, *words, ranks=0, **options):
+        return subprocess.run(
+            self.command(*words, ranks=ranks), cwd=self.folder, capture_output=True, timeout=120, **options
+        )
 
     def run_program(self, *words, **options):
         done = self.attempt(*words, **options)
         self.assertEqual(done.returncode, 0, done.stderr.decode())
         return done.stdout.decode()
 
-    def json_of(self, *words):
-        return json.loads(self.run_program(*words, "--json"))
+    def json_of(self, *words, **options):
+        return json.loads(self.run_program(*words, "--json", **options))
 
     def predictions(self, *words):
         return list(csv.DictReader(io.StringIO(self.run_program("predict", *words))))
 
-    def assert_fails(self, command, *phrases, status=1):
-        done = self.attempt(command)
+    def assert_fails(self, command, *phrases, status=1, **options):
+        done = self.attempt(command, **options)
         self.assertEqual(done.returncode, status, done.stderr.decode())
         for phrase in phrases:
             self.assertIn(phrase, done.stderr.decode())

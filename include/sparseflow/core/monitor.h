@@ -18,6 +18,9 @@ class Monitor {
   // Called several times a second or more. `fraction` is from 0 to 1, or negative if unknown. Throw from here to stop.
   virtual void progress(std::string_view /*stage*/, double /*fraction*/, std::string_view /*detail*/) {}
 
+  // Training goes on from a checkpoint, which was saved at this epoch or round.
+  virtual void resumed(int /*position*/) {}
+
   static Monitor& silent() {
     static Monitor instance;
     return instance;

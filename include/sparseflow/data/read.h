@@ -34,6 +34,9 @@ struct ColumnOptions : FileOptions {
   std::vector<std::string> text;
   // If any are named, all other columns are ignored.
   std::vector<std::string> only;
+  // Such as "2G". Reading and training then keep their large arrays in a scratch file in `cache_dir`, or in $TMPDIR.
+  std::string memory_limit;
+  std::string cache_dir;
 };
 
 // Reads tables or LIBSVM files as one data set. "-" is standard input. The trainers' options can be passed here.

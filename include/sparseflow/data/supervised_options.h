@@ -20,6 +20,8 @@ struct SupervisedOptions : ColumnOptions {
   std::optional<Dataset> validation_data;
   int ngrams = 2;
   uint64_t seed = 0;
+  // A file to save progress in, and to resume from. Call remove_checkpoint() once the model is safe.
+  std::string checkpoint;
 };
 
 }  // namespace sparseflow

@@ -27,6 +27,8 @@ struct EmbeddingsOptions : FileOptions {
   EmbeddingLoss loss = EmbeddingLoss::NegativeSampling;
   EmbeddingSampler sampler = EmbeddingSampler::Unigram;
   uint64_t seed = 0;
+  // A file to save progress in, and to resume from. Call remove_checkpoint() once the model is safe.
+  std::string checkpoint;
 };
 
 // Sequences of tokens: sentences, or each user's items.

@@ -63,4 +63,7 @@ class Model {
   virtual void write(ByteWriter& writer) const = 0;
 };
 
+// An empty path, or a file that is not there, is no error.
+void remove_checkpoint(const std::string& path);
+
 }  // namespace sparseflow

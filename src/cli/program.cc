@@ -1,8 +1,12 @@
+#include "cli/program.h"
+
 #include <CLI/CLI.hpp>
+#include <thread>
 #include <csignal>
 #include <list>
 #include <span>
 
+#include "core/collective.h"
 #include "cli/command.h"
 #include "cli/output.h"
 #include "sparseflow/core/threads.h"
@@ -11,7 +15,7 @@
 namespace sparseflow::cli {
 namespace {
 
-constexpr int kFailure = 1, kBadUsage = 2;
+constexpr int kFailure = 1, kBadUsage = 2, kInterrupted = 130;
 
 // The command as a shell would take it again.
 std::string shell_line(std::span<char*> words) {
@@ -62,12 +66,13 @@ class Program {
     try {
       parser_.parse(count, words);
     } catch (const CLI::Success& request) {
-      return parser_.exit(request);
+      return ranks::own() == 0 ? parser_.exit(request) : 0;
     } catch (const CLI::ParseError& error) {
       refuse_usage("{}. See sparseflow{} --help", error.what(), chosen_words());
     }
     for (const auto& [parser, command] : commands_) {
       if (!parser->parsed()) continue;
+      if (ranks::team.collective != nullptr && command.name != "linear" && command.name != "trees") refuse_usage("sparseflow-mpi only trains linear models and trees. For {}, use sparseflow", command.name);
       const ThreadCount threads(threads_);
       invocation_.command_line = shell_line({words, static_cast<size_t>(count)});
       command.run(invocation_);
@@ -112,23 +117,26 @@ class Program {
 };
 
 int report_failure(const char* message, int status) {
-  Terminal::say("error: ", message);
+  // Ranks often fail alike. The first to say so ends the job.
+  std::this_thread::sleep_for(std::chrono::milliseconds(ranks::own() == 0 ? 0 : 300 + 50 * (ranks::own() % 16)));
+  Terminal::say(status == kInterrupted ? "" : "error: ", message);
   return status;
 }
 
 }  // namespace
-}  // namespace sparseflow::cli
-
-int main(int count, char** words) {
-  using namespace sparseflow;
-  cli::Terminal::handle_signals();
+int run_program(int count, char** words) {
+  Terminal::handle_signals();
   try {
-    return cli::Program().run(count, words);
+    return Program().run(count, words);
   } catch (const UsageError& error) {
-    return cli::report_failure(error.what(), cli::kBadUsage);
+    return report_failure(error.what(), kBadUsage);
+  } catch (const Error& error) {
+    return report_failure(error.what(), error.code() == Code::Cancelled ? kInterrupted : kFailure);
   } catch (const std::bad_alloc&) {
-    return cli::report_failure("out of memory", cli::kFailure);
+    return report_failure("out of memory", kFailure);
   } catch (const std::exception& error) {
-    return cli::report_failure(error.what(), cli::kFailure);
+    return report_failure(error.what(), kFailure);
   }
 }
+
+}  // namespace sparseflow::cli

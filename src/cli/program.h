@@ -1,0 +1,8 @@
+#pragma once
+
+namespace sparseflow::cli {
+
+// Runs the command line, says what went wrong, and gives the exit status.
+int run_program(int count, char** words);
+
+}  // namespace sparseflow::cli

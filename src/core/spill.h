@@ -1,0 +1,54 @@
+#pragma once
+
+#include <cstddef>
+#include <memory>
+#include <string>
+#include <vector>
+
+// Training on more data than fits in memory. Large arrays are blocks of a scratch file, mapped into memory, so the
+// trainers have one code path and the system streams the blocks in. A thread gives pages back as the limit nears.
+
+namespace sparseflow {
+
+// Holds the process to a limit while it lives. `size` is as "500M" or "2G"; an empty one changes nothing.
+class MemoryLimit {
+ public:
+  MemoryLimit(const std::string& size, const std::string& cache_folder);
+  ~MemoryLimit();
+  MemoryLimit(const MemoryLimit&) = delete;
+
+  // 0 if there is none.
+  static size_t bytes();
+  static size_t parse(const std::string& size);
+
+ private:
+  class Governor;
+  std::unique_ptr<Governor> governor_;
+};
+
+class ScratchSpace;
+
+// Zeroed memory that lies in the scratch file of the current limit.
+class SpilledBlock {
+ public:
+  SpilledBlock();
+  ~SpilledBlock();
+  SpilledBlock(const SpilledBlock&) = delete;
+
+  char* data() const { return data_; }
+  size_t bytes() const { return bytes_; }
+  // It may move, but nothing is copied.
+  void grow(size_t bytes);
+
+ private:
+  struct Extent {
+    size_t offset, bytes;
+  };
+
+  std::shared_ptr<ScratchSpace> space_;
+  std::vector<Extent> extents_;
+  char* data_ = nullptr;
+  size_t bytes_ = 0;
+};
+
+}  // namespace sparseflow

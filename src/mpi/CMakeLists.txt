@@ -1,0 +1,11 @@
+# Only this program links MPI, and nothing else needs it.
+find_package(MPI COMPONENTS C QUIET)
+if(NOT MPI_C_FOUND OR SKBUILD OR SPARSEFLOW_SANITIZE)
+  return()
+endif()
+add_executable(sparseflow_mpi main.cc)
+target_compile_definitions(sparseflow_mpi PRIVATE OMPI_SKIP_MPICXX MPICH_SKIP_MPICXX)
+target_link_libraries(sparseflow_mpi PRIVATE sf_cli MPI::MPI_C)
+set_target_properties(sparseflow_mpi PROPERTIES OUTPUT_NAME sparseflow-mpi)
+add_dependencies(products sparseflow_mpi)
+install(TARGETS sparseflow_mpi)
