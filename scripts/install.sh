@@ -70,3 +70,23 @@ tensorflow_library() {
   local folder
   folder=$(conda_environment "libtensorflow-$1" "libtensorflow=$1=cpu*") && echo "$folder/lib/libtensorflow.so"
 }
+
+# Prints the folder of the benchmarks' data, which comes from Debian's packages.
+benchmark_data() {
+  if [[ ! -e $CACHE/data/fashion.test.svm ]]; then
+    need_packages dict-gcide wordnet-base dataset-fashion-mnist && python3 benchmarks/prepare_data.py "$CACHE/data" >&2 || return
+  fi
+  echo "$CACHE/data"
+}
+
+# Builds a wheel that carries the libraries it needs, in dist/, and prints its path.
+build_wheel() {
+  local tools
+  need_packages "${BUILD_PACKAGES[@]}" python3-dev patchelf &&
+    tools=$(python_environment wheel auditwheel scikit-build-core nanobind==2.9.2)/bin &&
+    rm -rf build/wheel/plain dist &&
+    CCACHE_BASEDIR=$PWD "$tools/pip" wheel --quiet --no-deps --no-build-isolation --wheel-dir build/wheel/plain . \
+      -Cbuild-dir=build/wheel -Ccmake.define.CMAKE_CXX_COMPILER_LAUNCHER=ccache >&2 &&
+    "$tools/auditwheel" repair --wheel-dir dist build/wheel/plain/*.whl >&2 &&
+    echo "$PWD"/dist/*.whl
+}

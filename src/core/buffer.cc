@@ -16,12 +16,15 @@ constexpr size_t kHugePage = size_t{2} << 20;
 
 bool is_mapped(size_t bytes) { return bytes >= kHugePage; }
 
-std::atomic<size_t> mapped_bytes = 0;
+// The bytes of all blocks in memory that are large enough to count.
+constexpr size_t kLeastCounted = 128 << 10;
+std::atomic<size_t> held_bytes = 0;
 
 bool belongs_on_disk(size_t bytes, Use use) {
   constexpr size_t kLeastBulk = 16 << 10;
   const size_t limit = MemoryLimit::bytes();
-  return limit > 0 && (use == Use::Bulk ? bytes >= kLeastBulk : is_mapped(bytes) && mapped_bytes + bytes > limit / 3);
+  return limit > 0 &&
+         (use == Use::Bulk ? bytes >= kLeastBulk : bytes >= kLeastCounted && held_bytes + bytes > limit / 4);
 }
 
 [[noreturn]] void out_of_memory(size_t count, size_t element_bytes) {
@@ -49,20 +52,22 @@ Pages::Pages(size_t count, size_t element_bytes, Use use) : bytes_(rounded_bytes
     data_ = mmap(nullptr, bytes_, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     if (data_ == MAP_FAILED) out_of_memory(count, element_bytes);
     madvise(data_, bytes_, MADV_HUGEPAGE);
-    mapped_bytes += bytes_;
+
   } else if (bytes_ > 0) {
     data_ = std::aligned_alloc(kCacheLine, bytes_);
     if (data_ == nullptr) out_of_memory(count, element_bytes);
     std::memset(data_, 0, bytes_);
   }
+  if (spilled_ == nullptr && bytes_ >= kLeastCounted) held_bytes += bytes_;
 }
 
 Pages::~Pages() {
+  if (spilled_ == nullptr && bytes_ >= kLeastCounted) held_bytes -= bytes_;
   if (spilled_ != nullptr) {
     delete spilled_;
   } else if (is_mapped(bytes_)) {
     munmap(data_, bytes_);
-    mapped_bytes -= bytes_;
+
   } else {
     std::free(data_);
   }
@@ -78,7 +83,7 @@ void Pages::grow(size_t count, size_t element_bytes) {
     void* moved = mremap(data_, bytes_, bytes, MREMAP_MAYMOVE);
     if (moved == MAP_FAILED) out_of_memory(count, element_bytes);
     data_ = moved;
-    mapped_bytes += bytes - std::exchange(bytes_, bytes);
+    held_bytes += bytes - std::exchange(bytes_, bytes);
   } else {
     Pages larger(count, element_bytes, use_);
     if (bytes_ > 0) std::memcpy(larger.data_, data_, bytes_);

@@ -14,6 +14,7 @@
 #include "core/fail.h"
 #include "core/file.h"
 #include "core/random.h"
+#include "core/stopwatch.h"
 #include "core/text.h"
 
 namespace sparseflow {
@@ -22,11 +23,17 @@ class ScratchSpace {
  public:
   explicit ScratchSpace(const std::string& folder) : file(File::scratch(folder)) {}
 
-  // The disk is claimed now: later, a full one could only be a crash.
+  // The disk is claimed now: later, a full one could only be a crash. Small writes give small pages in the system's
+  // cache. With large ones, a sparse pass would map memory faster than it can be given back.
   size_t claim(size_t bytes) {
     const size_t offset = end_.fetch_add(bytes);
-    if ((errno = posix_fallocate(file.descriptor(), static_cast<off_t>(offset), static_cast<off_t>(bytes))) != 0)
-      fail_with_errno("write", file.name());
+    static const std::string kZeros(64 << 10, '\0');
+    for (size_t done = 0; done < bytes;) {
+      const size_t size = std::min(bytes - done, kZeros.size() - (offset + done) % kZeros.size());
+      const ssize_t written = pwrite(file.descriptor(), kZeros.data(), size, static_cast<off_t>(offset + done));
+      if (written < 0 && errno != EINTR) fail_with_errno("write", file.name());
+      done += std::max<ssize_t>(written, 0);
+    }
     return offset;
   }
 
@@ -43,6 +50,9 @@ struct Spills {
   std::set<const SpilledBlock*> blocks;
   std::shared_ptr<ScratchSpace> space;
   int limits = 0;
+  std::optional<File> figures;
+  Random random{0};
+  size_t peak = 0;
 };
 
 Spills& spills() {
@@ -50,54 +60,49 @@ Spills& spills() {
   return *instance;
 }
 
-std::atomic<size_t> limit_bytes = 0;
-
 size_t page_bytes() { return static_cast<size_t>(getpagesize()); }
+
+// Passes over the rows are cycles, for which dropping the oldest pages would be the worst choice, so these are random.
+void give_pages_back() {
+  constexpr size_t kPiece = 1 << 20;
+  Spills& all = spills();
+  const std::lock_guard lock(all.mutex);
+  const size_t limit = MemoryLimit::bytes();
+  if (limit == 0) return;
+  char text[128];
+  const std::vector<std::string_view> pages = split({text, all.figures->read_at(0, text)}, ' ');
+  const size_t resident = parse_integer(pages.at(1)).value_or(0) * page_bytes(),
+               in_files = parse_integer(pages.at(2)).value_or(0) * page_bytes();
+  all.peak = std::max(all.peak, resident);
+  // The trainers go on between two looks, so it starts well below the limit.
+  const size_t high = limit - std::max(limit / 5, std::min<size_t>(limit * 2 / 5, 256 << 20));
+  if (resident <= high || in_files <= limit / 8) return;
+  const double share = 0.25 + 3 * static_cast<double>(resident - high) / static_cast<double>(limit - high);
+  for (const SpilledBlock* block : all.blocks) {
+    const size_t piece = std::max(kPiece, block->bytes() / 64 / kPiece * kPiece);
+    for (size_t at = 0; at < block->bytes(); at += piece) {
+      if (all.random.unit() < share) madvise(block->data() + at, std::min(piece, block->bytes() - at), MADV_DONTNEED);
+    }
+  }
+}
 
 }  // namespace
 
 class MemoryLimit::Governor {
- public:
-  explicit Governor(size_t limit) : limit_(limit), thread_([this](const std::stop_token& stop) { watch(stop); }) {}
-
  private:
-  size_t resident_bytes() const {
-    char text[128];
-    const std::string_view figures(text, figures_.read_at(0, text));
-    return parse_integer(split(figures, ' ').at(1)).value_or(0) * page_bytes();
-  }
-
-  // Passes over the rows are cycles, for which dropping the oldest pages would be the worst choice, so these are
-  // random.
-  void drop_some() {
-    constexpr size_t kPiece = 1 << 20;
-    const std::lock_guard lock(spills().mutex);
-    for (const SpilledBlock* block : spills().blocks) {
-      const size_t piece = std::max(kPiece, block->bytes() / 64 / kPiece * kPiece);
-      for (size_t at = 0; at < block->bytes(); at += piece) {
-        if (random_.unit() < share_) madvise(block->data() + at, std::min(piece, block->bytes() - at), MADV_DONTNEED);
-      }
-    }
-  }
-
-  void watch(const std::stop_token& stop) {
-    // The trainers go on while this thread wakes, so it starts well below the limit.
-    const size_t high = limit_ - std::max(limit_ / 4, std::min<size_t>(limit_ / 2, 24 << 20));
-    while (!stop.stop_requested()) {
-      if (const size_t resident = resident_bytes(); resident > high) {
-        share_ = 0.2 + 3 * static_cast<double>(resident - high) / static_cast<double>(limit_ - high);
-        drop_some();
-      }
-      std::this_thread::sleep_for(std::chrono::microseconds(200));
-    }
-  }
-
-  const size_t limit_;
-  const File figures_ = File::open("/proc/self/statm");
-  Random random_{0};
-  double share_ = 0;
-  std::jthread thread_;
+  std::jthread thread_{[](const std::stop_token& stop) {
+    for (; !stop.stop_requested(); std::this_thread::sleep_for(std::chrono::microseconds(300))) give_pages_back();
+  }};
 };
+
+void MemoryLimit::count_jump() {
+  constexpr unsigned kJumpsBetweenLooks = 32;
+  thread_local unsigned jumps = 0;
+  thread_local Stopwatch since_look;
+  if (++jumps % kJumpsBetweenLooks != 0 || since_look.seconds() < 1e-4) return;
+  give_pages_back();
+  since_look.lap();
+}
 
 size_t MemoryLimit::parse(const std::string& size) {
   constexpr double kLeast = 32e6;
@@ -117,11 +122,14 @@ MemoryLimit::MemoryLimit(const std::string& size, const std::string& cache_folde
   if (size.empty()) return;
   const size_t limit = parse(size);
   auto space = std::make_shared<ScratchSpace>(cache_folder);
-  governor_ = std::make_unique<Governor>(limit);
+  File figures = File::open("/proc/self/statm");
+  governor_ = std::make_unique<Governor>();
   const std::lock_guard lock(spills().mutex);
   ++spills().limits;
   spills().space = std::move(space);
-  limit_bytes = limit;
+  spills().figures = std::move(figures);
+  spills().peak = 0;
+  bytes_ = limit;
 }
 
 MemoryLimit::~MemoryLimit() {
@@ -129,11 +137,19 @@ MemoryLimit::~MemoryLimit() {
   governor_.reset();
   const std::lock_guard lock(spills().mutex);
   if (--spills().limits > 0) return;
-  limit_bytes = 0;
+  bytes_ = 0;
   spills().space.reset();
 }
 
-size_t MemoryLimit::bytes() { return limit_bytes; }
+void MemoryLimit::warn_if_passed(Monitor& monitor) const {
+  std::unique_lock lock(spills().mutex);
+  const size_t peak = spills().peak;
+  lock.unlock();
+  if (governor_ && peak > bytes())
+    monitor.warn(
+        fmt::format("the process took {}M, more than --memory-limit: bins, weights and distinct values stay in memory",
+                    peak >> 20));
+}
 
 SpilledBlock::SpilledBlock() {
   const std::lock_guard lock(spills().mutex);
@@ -152,23 +168,26 @@ SpilledBlock::~SpilledBlock() {
               static_cast<off_t>(bytes));
 }
 
+bool SpilledBlock::map_at(char* place) const {
+  return std::ranges::all_of(extents_, [&](const Extent& extent) {
+    return mmap(std::exchange(place, place + extent.bytes), extent.bytes, PROT_READ | PROT_WRITE,
+                MAP_SHARED | MAP_FIXED, space_->file.descriptor(), static_cast<off_t>(extent.offset)) != MAP_FAILED;
+  });
+}
+
 void SpilledBlock::grow(size_t bytes) {
   bytes = (bytes + page_bytes() - 1) / page_bytes() * page_bytes();
-  extents_.push_back({space_->claim(bytes - bytes_), bytes - bytes_});
+  const Extent extent{space_->claim(bytes - bytes_), bytes - bytes_};
+  std::unique_lock lock(spills().mutex);
+  extents_.push_back(extent);
   void* const place = mmap(nullptr, bytes, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
-  bool is_mapped = place != MAP_FAILED;
-  for (size_t at = 0; const auto& [offset, size] : extents_) {
-    is_mapped = is_mapped && mmap(static_cast<char*>(place) + at, size, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_FIXED,
-                                  space_->file.descriptor(), static_cast<off_t>(offset)) != MAP_FAILED;
-    at += size;
-  }
-  if (!is_mapped) {
+  if (place == MAP_FAILED || !map_at(static_cast<char*>(place))) {
     extents_.pop_back();
     if (place != MAP_FAILED) munmap(place, bytes);
     fail(Code::ResourceExhausted, "cannot map {}: the system allows no more mappings. Raise vm.max_map_count",
          space_->file.name());
   }
-  std::unique_lock lock(spills().mutex);
+
   char* const old = std::exchange(data_, static_cast<char*>(place));
   const size_t old_bytes = std::exchange(bytes_, bytes);
   lock.unlock();

@@ -1,9 +1,12 @@
 #pragma once
 
+#include <atomic>
 #include <cstddef>
 #include <memory>
 #include <string>
 #include <vector>
+
+#include "sparseflow/core/monitor.h"
 
 // Training on more data than fits in memory. Large arrays are blocks of a scratch file, mapped into memory, so the
 // trainers have one code path and the system streams the blocks in. A thread gives pages back as the limit nears.
@@ -17,12 +20,23 @@ class MemoryLimit {
   ~MemoryLimit();
   MemoryLimit(const MemoryLimit&) = delete;
 
+  // What grows with the features and not with the rows stays in memory, and may not fit.
+  void warn_if_passed(Monitor& monitor) const;
+
   // 0 if there is none.
-  static size_t bytes();
-  static size_t parse(const std::string& size);
+  static size_t bytes() { return bytes_.load(std::memory_order_relaxed); }
+  // For each step of a pass that jumps through the data, which maps pages faster than the watching thread drops them.
+  static void jump() {
+    if (bytes() > 0) [[unlikely]]
+      count_jump();
+  }
 
  private:
   class Governor;
+  static size_t parse(const std::string& size);
+  static void count_jump();
+
+  static inline std::atomic<size_t> bytes_ = 0;
   std::unique_ptr<Governor> governor_;
 };
 
@@ -44,6 +58,8 @@ class SpilledBlock {
   struct Extent {
     size_t offset, bytes;
   };
+
+  bool map_at(char* place) const;
 
   std::shared_ptr<ScratchSpace> space_;
   std::vector<Extent> extents_;

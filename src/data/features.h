@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "core/buffer.h"
+#include "core/spill.h"
 #include "sparseflow/core/array.h"
 
 // What every trainer and model sees of a data set, whatever file or frame it came from.
@@ -21,6 +22,7 @@ struct SparseRow {
 struct SparseMatrix {
   size_t rows() const { return offsets.empty() ? 0 : offsets.size() - 1; }
   SparseRow row(size_t number) const {
+    MemoryLimit::jump();
     return {indices.data() + offsets[number], values.data() + offsets[number], offsets[number + 1] - offsets[number]};
   }
 

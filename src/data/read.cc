@@ -88,7 +88,7 @@ class DatasetReader {
     Dataset data{.has_header = !hints_.expects_no_header};
     size_t rows = 0;
     for (size_t number = 0; number < paths_.size(); ++number) {
-      if (shares_.empty() && number % ranks::count() != ranks::own()) continue;
+      if (shares_.empty() && number * ranks::count() / paths_.size() != ranks::own()) continue;
       try {
         InputFile& file = open(number);
         if (!shares_.empty()) file.source.take_share(shares_[number]);

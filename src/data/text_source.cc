@@ -99,7 +99,7 @@ void TextSource::start() {
   make_room(pending_, size);
   size_t end = convert(pending_, 0, size);
   // The header of a very wide table must be whole.
-  while (!has_ended_ && count_line_feeds({pending_.data(), end}) < 3 && end < 64 * kSampleBytes)
+  while (!has_ended_ && count_line_feeds({pending_.data(), end}) < 3 && end < kLongestRecord)
     end = read_text(pending_, end, end);
   pending_.resize(end);
 }
@@ -210,7 +210,7 @@ bool TextSource::next_chunk(FindCut find_cut, Chunk& chunk) {
   for (size_t wanted = turn_bytes_ > 0 ? std::min(chunk_bytes, turn_bytes_ / 8 + 1) : chunk_bytes;
        cut == 0 && !is_at_end(); wanted = std::max(wanted, size)) {
     if (size >= kLongestRecord)
-      refuse("{}:{}: a line or a quoted field is over 1 GiB long. Is a quote left open?", name(), line_);
+      refuse("{}:{}: a line or a quoted field is over 128 MiB long. Is a quote left open?", name(), line_);
     const size_t known = std::min(wanted, pending_.size() - start_);
     make_room(text, size + known);
     size += pending_.copy(&text[size], known, start_);

@@ -30,7 +30,7 @@ class TextSource {
   using FindCut = FunctionRef<size_t(std::string_view text)>;
 
   static constexpr size_t kSampleBytes = 4 << 20;
-  static constexpr size_t kLongestRecord = size_t{1} << 30;
+  static constexpr size_t kLongestRecord = size_t{1} << 27;
   // Tests lower it.
   static inline size_t chunk_bytes = 1 << 19;
 

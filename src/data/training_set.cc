@@ -154,28 +154,35 @@ RowList TrainingSet::weighted_rows() const {
 }
 
 std::vector<Fold> TrainingSet::folds(size_t small_rows, size_t most_folds) const {
-  RowList rows = weighted_rows();
-  const size_t all_rows = ranks::total(rows.size()), first = ranks::before(rows.size());
+  const RowList own_rows = weighted_rows();
+  const size_t all_rows = ranks::total(own_rows.size()), first = ranks::before(own_rows.size());
   if (all_rows < (validation_fraction ? 2 : 10)) return {};
-  Random(seed, 1).shuffle(std::span(rows));
-  if (task.has_classes())
-    std::ranges::stable_sort(rows, {}, [&](uint32_t row) { return examples.targets.labels[row]; });
+  std::vector<uint32_t> classes;
+  for (const uint32_t row : own_rows)
+    classes.push_back(task.has_classes() ? static_cast<uint32_t>(examples.targets.labels[row]) : 0);
+  // While the split is small enough to sway the result, each rank finds the one that a single process would.
+  constexpr size_t kMostSharedRows = 2'000'000;
+  const bool is_shared = all_rows <= kMostSharedRows;
+  if (is_shared) classes = ranks::joined(std::move(classes));
+  RowList order(classes.size());
+  std::iota(order.begin(), order.end(), 0);
+  Random(seed, 1).shuffle(std::span(order));
+  if (task.has_classes()) std::ranges::stable_sort(order, {}, [&](uint32_t position) { return classes[position]; });
   constexpr double kMostHeldOut = 50'000;
   const auto count = static_cast<double>(all_rows);
   const double share =
       std::clamp(validation_fraction.value_or(std::min(0.2, kMostHeldOut / count)), 1 / count, 1 - 1 / count);
   std::vector<Fold> all(!validation_fraction && all_rows < small_rows ? most_folds : 1);
   // Dealing the sorted rows out in turn gives each fold its share of each class.
-  std::vector<int> fold_of(examples.features.rows, -2);
-  for (size_t i = first; i < first + rows.size(); ++i) {
+  std::vector<int8_t> fold_of(order.size());
+  for (size_t i = 0; i < order.size(); ++i) {
     const bool is_held_out =
         std::floor((static_cast<double>(i) + 1) * share + 0.5) > std::floor(static_cast<double>(i) * share + 0.5);
-    fold_of[rows[i - first]] = all.size() > 1 ? static_cast<int>(i % all.size()) : is_held_out ? 0 : -1;
+    fold_of[order[i]] = static_cast<int8_t>(all.size() > 1 ? static_cast<int>(i % all.size()) : is_held_out ? 0 : -1);
   }
   for (int fold = 0; fold < std::ssize(all); ++fold) {
-    for (uint32_t row = 0; row < fold_of.size(); ++row) {
-      if (fold_of[row] != -2) (fold_of[row] == fold ? all[fold].held_out : all[fold].fitted).push_back(row);
-    }
+    for (size_t position = is_shared ? first : 0; const uint32_t row : own_rows)
+      (fold_of[position++] == fold ? all[fold].held_out : all[fold].fitted).push_back(row);
   }
   return all;
 }

@@ -87,6 +87,7 @@ class Sdca {
 
  private:
   SparseRow row_of(const Visit& visit) const {
+    MemoryLimit::jump();
     return {problem_.matrix.indices.data() + visit.start, problem_.matrix.values.data() + visit.start, visit.size};
   }
 

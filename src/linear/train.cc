@@ -229,6 +229,7 @@ LinearModel train_linear(Dataset data, const LinearOptions& given, Monitor& moni
                  l2, options, monitor);
   std::move(solver).move_weights_to(weights->values, weights->intercepts);
   weights->spreads = column_spreads(*weights, set.schema, matrix);
+  limit.warn_if_passed(monitor);
   return {frame, weights};
 }
 

@@ -10,8 +10,6 @@
 namespace sparseflow {
 namespace {
 
-constexpr FileKind kCheckpointFile{"\x89sparseflow checkpoint\r\n\x1a\n", "checkpoint", 1};
-
 std::atomic<int> live_checkpoints = 0;
 std::atomic<bool> is_stop_requested = false;
 

@@ -17,6 +17,7 @@ struct FileKind {
 
 // The line ends show up a transfer in text mode.
 inline constexpr FileKind kModelFile{"\x89sparseflow\r\n\x1a\n", "model", 1};
+inline constexpr FileKind kCheckpointFile{"\x89sparseflow checkpoint\r\n\x1a\n", "checkpoint", 1};
 
 uint32_t checksum_of(FunctionRef<void(ByteWriter&)> write);
 // The mark, the version, the body and a checksum.

@@ -19,13 +19,14 @@ class EdgeFinder {
     sample_.reserve(nonzeros / stride_ / ranks::count() + 2);
   }
 
+  bool takes_all() const { return stride_ == 1; }
+  // Passes over the values of the ranks before this one, so that the sample is a single process's.
+  void skip(size_t values) { wait_ = (stride_ - values % stride_) % stride_ + 1; }
+
   void add(float value) {
-    if (std::isnan(value)) {
-      if (!std::exchange(has_missing_, true)) sample_.push_back(value);
-    } else if (--wait_ == 0) {
-      sample_.push_back(value);
-      wait_ = stride_;
-    }
+    const bool is_due = --wait_ == 0;
+    if (is_due) wait_ = stride_;
+    if (std::isnan(value) ? !std::exchange(has_missing_, true) : is_due) sample_.push_back(value);
   }
 
   // It has a NaN if a value was missing.
@@ -62,10 +63,11 @@ uint8_t bin_for(const BinnedFeature& feature, float value) {
 template <class Values>
 BinnedFeature bin_number(Input input, const Values& values, const BinningRules& rules) {
   BinnedFeature feature{input};
-  const size_t nonzeros = ranks::total(
-      static_cast<size_t>(std::ranges::count_if(values, [](double value) { return as_input(value) != 0; })));
+  const size_t own = std::ranges::count_if(values, [](double value) { return as_input(value) != 0; }),
+               nonzeros = ranks::total(own);
   if (nonzeros < rules.least_leaf_rows) return feature;
   EdgeFinder finder(ranks::total(values.size()), nonzeros);
+  finder.skip(ranks::before(own));
   for (const double value : values) {
     if (as_input(value) != 0) finder.add(as_input(value));
   }
@@ -137,6 +139,7 @@ std::vector<BinnedFeature> bin_sparse(const SparseMatrix& matrix, const BinningR
     feature_of[column] = features.size();
     features.push_back({{Input::Kind::Sparse, column}});
     finders.emplace_back(rows, all_counts[column]);
+    if (!finders.back().takes_all()) finders.back().skip(ranks::before(counts[column]));
   }
   for_each_entry(matrix, cuts, [&](uint32_t, uint32_t column, float value) {
     if (feature_of[column] != kLeftOut) finders[feature_of[column]].add(value);

@@ -99,7 +99,7 @@ void Booster::draw_rows(Shard& shard) {
   if (has_all_rows_) {
     std::iota(sampled, sampled + count, shard.begin);
   } else {
-    const uint64_t salt = Random(rules_.seed, 2 * (trees_.size() / task_.outputs()) + 1001).bits() + first_row_;
+    const uint64_t salt = Random(rules_.seed, 2 * (trees_.size() / task_.outputs()) + 1001).bits() + rules_.first_row;
     const auto limit = static_cast<uint64_t>(rules_.row_fraction * 0x1p32);
     count = 0;
     for (size_t row = shard.begin; row < shard.end; ++row) {
@@ -158,7 +158,7 @@ Tree Booster::fit_tree(size_t output) {
   const auto seed = static_cast<uint32_t>(mix_bits(rules_.seed + trees_.size()));
   std::atomic<Cell> total = 0;
   grower_.for_each_shard(work, [&](Shard& shard) {
-    round_gradients(rows_at(output, shard.begin, shard.end), scales, first_row_ + shard.begin, seed,
+    round_gradients(rows_at(output, shard.begin, shard.end), scales, rules_.first_row + shard.begin, seed,
                     &cells_[shard.begin]);
     draw_rows(shard);
     Cell sum = has_all_rows_ ? std::accumulate(&cells_[shard.begin], cells_.data() + shard.end, Cell{0}) : 0;

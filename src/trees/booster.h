@@ -1,6 +1,5 @@
 #pragma once
 
-#include "core/collective.h"
 #include "data/training_set.h"
 #include "trees/gradients.h"
 #include "trees/grower.h"
@@ -14,6 +13,8 @@ struct BoostingRules {
   uint64_t seed;
   // A tree that sees fewer could find no interactions in a narrow table.
   size_t least_columns = 1;
+  // This rank's place among all training rows, which fixes their random draws.
+  size_t first_row = 0;
 };
 
 // Gradient boosting (Friedman 2001) with Newton steps, fitted to some rows of a matrix. It scores all of them.
@@ -45,8 +46,7 @@ class Booster {
   BoostingRules rules_;
   Grower grower_;
   const size_t step_;  // the rows, padded
-  // This rank's place among all rows, which fixes their random draws.
-  const size_t first_row_ = ranks::before(matrix_.rows()), all_steps_ = ranks::total(step_);
+  const size_t all_steps_ = (matrix_.all_rows() + kRowPadding - 1) / kRowPadding * kRowPadding;
   std::vector<double> base_;
   // A float cannot hold a label far from 0, so a regression's labels and scores are kept in this unit, less the centre
   // and the offsets.

@@ -51,6 +51,7 @@ void add_sparse_rows(const Tile::SparseRows<Position>& tile, std::span<const uin
 
 template <class Visit>
 void for_each_unusual(const BinnedFeature& feature, size_t begin, size_t end, Visit visit) {
+  MemoryLimit::jump();
   for (size_t row = begin; row < end && !feature.is_sparse(); ++row)
     visit(row, feature.column[row], feature.column[row] != feature.usual_bin);
   if (!feature.is_sparse()) return;
@@ -159,6 +160,15 @@ void TrainingMatrix::clear(const Tile& tile, Cell* histogram) const {
 
 void TrainingMatrix::add_rows(const Tile& tile, std::span<const uint32_t> rows, const Cell* gradients,
                               Cell* histogram) const {
+  const size_t run = MemoryLimit::bytes() > 0 ? 4 : rows.size();
+  for (size_t at = 0; at < rows.size(); at += run) {
+    MemoryLimit::jump();
+    add_run(tile, rows.subspan(at, std::min(run, rows.size() - at)), gradients, histogram);
+  }
+}
+
+void TrainingMatrix::add_run(const Tile& tile, std::span<const uint32_t> rows, const Cell* gradients,
+                             Cell* histogram) const {
   static constexpr auto kCached = dense_kernels<false>(std::make_index_sequence<Tile::kMostDense>()),
                         kUncached = dense_kernels<true>(std::make_index_sequence<Tile::kMostDense>());
   const size_t* const first_cells = &first_cells_[tile.first_feature];

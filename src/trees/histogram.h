@@ -57,6 +57,7 @@ class TrainingMatrix {
   void plan_dense(size_t begin, size_t end);
   void plan_sparse(size_t begin, size_t end);
   void fill(Tile& tile) const;
+  void add_run(const Tile& tile, std::span<const uint32_t> rows, const Cell* gradients, Cell* histogram) const;
   template <class Position>
   Tile::SparseRows<Position> sparse_rows_of(const Tile& tile) const;
 

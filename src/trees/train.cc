@@ -98,6 +98,7 @@ TreesModel train_trees(Dataset given_data, const TreesOptions& given, Monitor& m
   collect_inputs(*forest, *fitted.matrix);
   forest->predictor = trees::Predictor(*forest, frame->schema.sparse_columns());
   if (forest->inputs.empty()) monitor.warn("no tree found a split, so the model is a constant");
+  limit.warn_if_passed(monitor);
   return {frame, forest};
 }
 

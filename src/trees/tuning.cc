@@ -163,6 +163,7 @@ Settings choose_settings(TrainingData& data, const TrainingSet& set, const Trees
       {growth, options.learning_rate.value_or(0.1), options.row_fraction.value_or(is_auto ? 0.7 : 1),
        options.column_fraction.value_or(is_auto ? 0.5 : 1), options.seed, options.column_fraction ? 1U : 5U},
       options.trees.value_or(kUsualRounds)};
+  settings.rules.first_row = ranks::before(set.examples.features.rows);
   if (!is_auto && !set.validation && !set.validation_fraction) return settings;
   std::vector<Fold> folds = folds_for(data, set);
   if (folds.empty()) {

@@ -77,7 +77,7 @@ class MemoryLimit(KillingTest):
         ]
         self.write("wide.svm", "".join(rows) * 100)
         os.mkdir(self.folder / "cache")
-        for command in ("train linear wide.svm --l2 1e4", "train trees wide.svm --trees 2"):
+        for command in ("train linear wide.svm --l2 1e4 --solver newton", "train trees wide.svm --trees 2"):
             self.assertGreater(self.measured(f"{command} -o whole --threads 1"), 200)
             self.assertLess(self.measured(f"{command} -o m --threads 1 --memory-limit 100M --cache-dir cache"), 100)
             self.assertEqual((self.folder / "m").read_bytes(), (self.folder / "whole").read_bytes())

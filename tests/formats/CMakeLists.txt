@@ -1,0 +1,1 @@
+sparseflow_python_test(formats DEPENDS sparseflow_cli)

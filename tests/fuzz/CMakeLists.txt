@@ -1,0 +1,10 @@
+# Outside a fuzzing build it is only compiled, so that it cannot go stale.
+add_library(fuzz_targets OBJECT targets.cc)
+target_link_libraries(fuzz_targets PUBLIC sf_interchange sf_test_support)
+if(SPARSEFLOW_SANITIZE MATCHES fuzzer)
+  add_executable(fuzzer)
+  target_link_libraries(fuzzer PRIVATE fuzz_targets)
+  target_link_options(fuzzer PRIVATE -fsanitize=fuzzer)
+else()
+  target_compile_options(fuzz_targets PRIVATE -O0)
+endif()

@@ -1,0 +1,91 @@
+"""Fuzzes each parser from seeds of our own. Start it through `./dev fuzz`. Findings are kept in build/fuzz."""
+
+import gzip
+import json
+import os
+import subprocess
+import sys
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+sys.path.append(str(Path(__file__).resolve().parents[1] / "support"))
+from program import SOURCE, as_csv, houses, libsvm, reviews
+
+FOLDER = SOURCE / "build/fuzz"
+MODELS = SOURCE / "tests/models"
+
+
+def recorded_strings(family, op, argument):
+    for line in (SOURCE / f"tests/conformance/{family}.jsonl").read_text().splitlines():
+        for step in json.loads(line)["steps"]:
+            if step["op"] == op:
+                yield from (
+                    value.encode("latin-1")
+                    for value in step["inputs"][argument].get("values", [])
+                    if isinstance(value, str)
+                )
+
+
+def seeds():
+    table = as_csv(houses(12))
+    odd = 'sep=;\nA title\n\ny;share;cost;day;note\n1;"1,5%";€1.200,50;3 Feb 2024;"a\n""b"""\n0;2%;€7;13/02/2024 10:30;x\n'
+    bodies = [path.read_bytes().partition(b"\x1a\n")[2][4:-4] for path in (SOURCE / "tests/formats").glob("*.v1")]
+    indices = [path for path in MODELS.glob("*/model/variables/*.index") if len(list(path.parent.iterdir())) == 2]
+    examples = json.loads((MODELS / "linear_sdca_classifier/expected.json").read_text())["runs"][0]["inputs"][
+        "examples"
+    ]
+    return {
+        "table": [
+            table.encode(),
+            gzip.compress(table.encode()),
+            table.encode("utf-16"),
+            as_csv(reviews(9)).encode(),
+            odd.encode(),
+        ],
+        "libsvm": [libsvm([0, 1], 9).encode(), b"+1 qid:3 9:1e3 2:nan # note\r\n-1 18446744073709551615:.5\n"],
+        "text": ["a b\u00a0c é\nb a 3.5\n".encode(), b": title\na b c d\nb a d c\n"],
+        "model": bodies,
+        "graph": [path.read_bytes() for path in sorted(MODELS.glob("*/model/*.pb"), key=os.path.getsize)[:4]],
+        "bundle": [
+            path.read_bytes() + b"CUT!" + next(path.parent.glob("*.data*")).read_bytes()[:4000] for path in indices
+        ]
+        + [b"\x08\x07\x12\x04\x12\x02\x08\x02\x28\x08CUT!\x01\x01abcdxy"],
+        "example": [value.encode("latin-1") for value in examples["values"]],
+        "ensemble": list(recorded_strings("boosted_trees", "BoostedTreesCreateEnsemble", 2)),
+    }
+
+
+def is_clean(parser, inputs, seconds):
+    corpus = FOLDER / parser
+    corpus.mkdir(parents=True, exist_ok=True)
+    for number, content in enumerate(inputs):
+        (corpus / f"seed{number}").write_bytes(content)
+    # A tensor that is too large is an Error, so its allocation must fail and not end the run.
+    environment = {
+        **os.environ,
+        "SPARSEFLOW_PARSER": parser,
+        "ASAN_OPTIONS": "allocator_may_return_null=1:max_allocation_size_mb=512:quarantine_size_mb=64",
+    }
+    options = [
+        f"-max_total_time={seconds}",
+        "-timeout=20",
+        "-malloc_limit_mb=2000000000",
+        f"-artifact_prefix={corpus}-",
+    ]
+    with (FOLDER / f"{parser}.log").open("w") as log:
+        status = subprocess.run(
+            [SOURCE / "build/address/bin/fuzzer", *options, corpus], env=environment, stderr=log
+        ).returncode
+    print(parser, Path(log.name).read_text(errors="replace").splitlines()[-1], flush=True)
+    return status == 0
+
+
+def main():
+    inputs, seconds = seeds(), int(sys.argv[1]) if len(sys.argv) > 1 else 600
+    with ThreadPoolExecutor(int(os.environ.get("SPARSEFLOW_FUZZERS", len(os.sched_getaffinity(0))))) as pool:
+        results = list(pool.map(lambda parser: is_clean(parser, inputs[parser], seconds), sys.argv[2:] or inputs))
+    return 0 if all(results) else 1
+
+
+if __name__ == "__main__":
+    sys.exit(main())
