@@ -10,7 +10,9 @@ from typing import Any, NamedTuple
 
 PROGRAM = "build/release/bin/sparseflow"
 # A child's peak memory starts at its parent's, so a small process stands between.
-_MEASURE = "import resource, subprocess, sys; subprocess.run(sys.argv[1:], check=True); print(resource.getrusage(-1).ru_maxrss)"
+_MEASURE = """import resource, subprocess, sys
+subprocess.run(sys.argv[1:], check=True)
+print(resource.getrusage(-1).ru_maxrss)"""
 _misses: list[str] = []
 
 

@@ -17,7 +17,7 @@ ROWS = 5_400_000
 
 def write_table(path: Path) -> None:
     draw = np.random.default_rng(0)
-    columns = {f"real{i}": draw.normal(0, 10**i, ROWS).round(4) for i in range(5)}
+    columns: dict[str, object] = {f"real{i}": draw.normal(0, 10**i, ROWS).round(4) for i in range(5)}
     columns |= {f"count{i}": draw.integers(0, 10 ** (i + 2), ROWS) for i in range(3)}
     words = {
         f"category{size}": polars.Series([f"value {i}" for i in range(size)]).gather(draw.integers(0, size, ROWS))

@@ -16,10 +16,58 @@ from typing import Any
 
 DTYPES = dict(
     zip(
-        "invalid float32 float64 int32 uint8 int16 int8 string complex64 int64 bool qint8 quint8 qint32 bfloat16 "
-        "qint16 quint16 uint16 complex128 float16 resource variant uint32 uint64".split(),
-        "Invalid Float Double Int32 UInt8 Int16 Int8 String Complex64 Int64 Bool QInt8 QUInt8 QInt32 BFloat16 "
-        "QInt16 QUInt16 UInt16 Complex128 Half Resource Variant UInt32 UInt64".split(),
+        [
+            "invalid",
+            "float32",
+            "float64",
+            "int32",
+            "uint8",
+            "int16",
+            "int8",
+            "string",
+            "complex64",
+            "int64",
+            "bool",
+            "qint8",
+            "quint8",
+            "qint32",
+            "bfloat16",
+            "qint16",
+            "quint16",
+            "uint16",
+            "complex128",
+            "float16",
+            "resource",
+            "variant",
+            "uint32",
+            "uint64",
+        ],
+        [
+            "Invalid",
+            "Float",
+            "Double",
+            "Int32",
+            "UInt8",
+            "Int16",
+            "Int8",
+            "String",
+            "Complex64",
+            "Int64",
+            "Bool",
+            "QInt8",
+            "QUInt8",
+            "QInt32",
+            "BFloat16",
+            "QInt16",
+            "QUInt16",
+            "UInt16",
+            "Complex128",
+            "Half",
+            "Resource",
+            "Variant",
+            "UInt32",
+            "UInt64",
+        ],
         strict=True,
     )
 )
@@ -41,9 +89,58 @@ KINDS = {  # the name in AttrKind, and the C++ type
     "func": ("Function", "FunctionName"),
 }
 RESERVED = set(
-    "and assert auto bool break case catch char class const continue default delete do double else enum errno export "
-    "float for if int long namespace new not operator or private public register return short signed static struct "
-    "switch template this throw try typename union unsigned using virtual void while xor".split()
+    [
+        "and",
+        "assert",
+        "auto",
+        "bool",
+        "break",
+        "case",
+        "catch",
+        "char",
+        "class",
+        "const",
+        "continue",
+        "default",
+        "delete",
+        "do",
+        "double",
+        "else",
+        "enum",
+        "errno",
+        "export",
+        "float",
+        "for",
+        "if",
+        "int",
+        "long",
+        "namespace",
+        "new",
+        "not",
+        "operator",
+        "or",
+        "private",
+        "public",
+        "register",
+        "return",
+        "short",
+        "signed",
+        "static",
+        "struct",
+        "switch",
+        "template",
+        "this",
+        "throw",
+        "try",
+        "typename",
+        "union",
+        "unsigned",
+        "using",
+        "virtual",
+        "void",
+        "while",
+        "xor",
+    ]
 )
 ARGUMENT = re.compile(r"(\w+): (ref )?(?:(\w+) \* )?(\w+)")
 ATTRIBUTE = re.compile(r"(\w+): (\w+|list\(\w+\))(?: in \{(.*?)\})?(?: >= (-?\d+))?(?: = (.+))?")
@@ -315,7 +412,9 @@ def reference_entry(op: Op) -> str:
         "Unlike TensorFlow": op.stricter,
     }
     marks = " It has a gradient." * bool(op.gradient) + " It can be built, but not run." * (op.kernel == "none")
-    return f"### {op.name}\n\n{op.doc}{marks}\n\n" + "".join(f"- {key}: {text}\n" for key, text in facts.items() if text)
+    return f"### {op.name}\n\n{op.doc}{marks}\n\n" + "".join(
+        f"- {key}: {text}\n" for key, text in facts.items() if text
+    )
 
 
 def reference(families: list[Family]) -> str:
@@ -324,7 +423,10 @@ def reference(families: list[Family]) -> str:
         "# Op reference\n\n<!-- Generated from src/ops/*/ops.def. `./dev format` rewrites it. -->\n\n"
         f"Each op has TensorFlow's name, arguments and attributes. In a list of dtypes, {sets}. "
         "A dtype that an op allows but has no kernel for is `NOT_FOUND`, as in TensorFlow.\n",
-        "".join(f"- [{f.title}](#{f.title.lower().replace(' ', '-')}): {len(f.ops)} ops\n" for f in families),
+        "".join(
+            f"- [{f.title}](#{f.title.lower().replace(',', '').replace(' ', '-')}): {len(f.ops)} ops\n"
+            for f in families
+        ),
     ]
     for family in families:
         pages += [f"## {family.title}\n\n{family.note}".strip() + "\n", *map(reference_entry, family.ops)]

@@ -14,7 +14,7 @@ from .errors import Error, SparseflowWarning
 from .estimators import LinearClassifier, LinearRegressor, TreesClassifier, TreesRegressor
 
 if TYPE_CHECKING:
-    from . import raw_ops
+    from . import raw_ops  # type: ignore[attr-defined, unused-ignore]  # it is generated at build time
 
 __version__: str = _native.version
 __all__ = [

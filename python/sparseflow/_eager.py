@@ -117,7 +117,7 @@ def run(op: str, arguments: list[Any], attributes: dict[str, Any]) -> list[Any]:
     tensors = [
         [
             to_tensor(
-                value, dtype or plain.get(type_attr, ""), shared.get(type_attr) or usual_dtypes.get(type_attr, "")
+                value, dtype or str(plain.get(type_attr, "")), shared.get(type_attr) or usual_dtypes.get(type_attr, "")
             )
             for value in values
         ]

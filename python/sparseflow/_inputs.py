@@ -40,7 +40,8 @@ def as_matrix(data: Any) -> Any:
     matrix = data if is_sparse(data) else np.asarray(data)
     if matrix.ndim != 2:
         raise invalid(
-            f"X must have two axes, but has {matrix.ndim}. Reshape your data: X.reshape(-1, 1) for one column, or X.reshape(1, -1) for one row"
+            f"X must have two axes, but has {matrix.ndim}. Reshape your data: "
+            "X.reshape(-1, 1) for one column, or X.reshape(1, -1) for one row"
         )
     if matrix.dtype.kind == "c":
         raise invalid("Complex data not supported")
@@ -50,7 +51,7 @@ def as_matrix(data: Any) -> Any:
 
 
 def as_text(value: Any) -> str:
-    if value is None or isinstance(value, float | np.floating) and np.isnan(value):
+    if value is None or (isinstance(value, float | np.floating) and np.isnan(value)):
         return ""
     return value.decode(errors="replace") if isinstance(value, bytes) else str(value)
 
@@ -60,7 +61,7 @@ def add_column(dataset: Any, name: str, values: Array, is_category: bool = False
     if kind == "c":
         raise invalid(f"Complex data not supported, which the column {name!r} holds")
     # A float would lose the last digits of a long id.
-    if kind == "f" or kind in "iu" and (values.size == 0 or -(2**53) < values.min() <= values.max() < 2**53):
+    if kind == "f" or (kind in "iu" and (values.size == 0 or -(2**53) < values.min() <= values.max() < 2**53)):
         dataset.add_numbers(name, np.ascontiguousarray(values, np.float64), False)
     elif kind in "Mm":
         dataset.add_numbers(
@@ -80,7 +81,7 @@ def _add_series(dataset: Any, name: str, series: Any) -> None:
         add_column(dataset, name, series.to_numpy("datetime64[us]"))
     elif kind in "iufcm" and isinstance(series.dtype, np.dtype):
         add_column(dataset, name, series.to_numpy())
-    elif kind == "f" or kind in "iu" and not (series.abs() >= 2**53).any():
+    elif kind == "f" or (kind in "iu" and not (series.abs() >= 2**53).any()):
         add_column(dataset, name, series.to_numpy(np.float64, na_value=np.nan))
     else:
         codes, values = series.factorize()  # a missing value gets -1

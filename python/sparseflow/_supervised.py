@@ -151,7 +151,8 @@ class Supervised(Estimator):
         matrix = _inputs.as_matrix(X)
         if self._has_known_width and matrix.shape[1] != self.n_features_in_:
             raise invalid(
-                f"X has {matrix.shape[1]} features, but {type(self).__name__} is expecting {self.n_features_in_} features as input"
+                f"X has {matrix.shape[1]} features, but {type(self).__name__} is expecting "
+                f"{self.n_features_in_} features as input"
             )
         return _inputs.of_columns(matrix, self._names) if self._names else _inputs.of_rows(matrix)
 
@@ -175,4 +176,5 @@ class Supervised(Estimator):
     def _repr_html_(self) -> str | None:
         if not self.__sklearn_is_fitted__():
             return None
-        return f'<iframe sandbox title="Report" style="width:100%;height:720px;border:0" srcdoc="{html.escape(self.report())}"></iframe>'
+        page = html.escape(self.report())
+        return f'<iframe sandbox title="Report" style="width:100%;height:720px;border:0" srcdoc="{page}"></iframe>'

@@ -20,8 +20,8 @@ Json evaluation_json(const Evaluation& evaluation) {
   Json object = {{"rows", evaluation.rows},
                  {"metrics", to_json(evaluation.metrics)},
                  {"constant", to_json(evaluation.constant_metrics)}};
-  for (const auto& [value, group] : evaluation.groups) {
-    object["groups"].push_back({{"value", value}});
+  for (const Evaluation& group : evaluation.groups) {
+    object["groups"].push_back({{"value", group.value}});
     object["groups"].back().update(evaluation_json(group));
   }
   return object;
@@ -30,8 +30,8 @@ Json evaluation_json(const Evaluation& evaluation) {
 std::string group_table(const Evaluation& evaluation, const std::string& by) {
   std::vector<std::vector<std::string>> rows = {{by, "rows"}};
   for (const auto& [name, value] : evaluation.metrics) rows[0].push_back(name);
-  for (const auto& [value, group] : evaluation.groups) {
-    rows.push_back({value.empty() ? "(empty)" : value, with_commas(group.rows)});
+  for (const Evaluation& group : evaluation.groups) {
+    rows.push_back({group.value.empty() ? "(empty)" : group.value, with_commas(group.rows)});
     for (const auto& [name, overall] : evaluation.metrics)
       rows.back().push_back(group.metrics.contains(name) ? short_number(group.metrics.at(name)) : "");
   }

@@ -1,14 +1,14 @@
 #include "cli/program.h"
 
 #include <CLI/CLI.hpp>
-#include <thread>
 #include <csignal>
 #include <list>
 #include <span>
+#include <thread>
 
-#include "core/collective.h"
 #include "cli/command.h"
 #include "cli/output.h"
+#include "core/collective.h"
 #include "sparseflow/core/threads.h"
 #include "sparseflow/core/version.h"
 
@@ -72,7 +72,8 @@ class Program {
     }
     for (const auto& [parser, command] : commands_) {
       if (!parser->parsed()) continue;
-      if (ranks::team.collective != nullptr && command.name != "linear" && command.name != "trees") refuse_usage("sparseflow-mpi only trains linear models and trees. For {}, use sparseflow", command.name);
+      if (ranks::team.collective != nullptr && command.name != "linear" && command.name != "trees")
+        refuse_usage("sparseflow-mpi only trains linear models and trees. For {}, use sparseflow", command.name);
       const ThreadCount threads(threads_);
       invocation_.command_line = shell_line({words, static_cast<size_t>(count)});
       command.run(invocation_);

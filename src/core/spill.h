@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <atomic>
 #include <cstddef>
 #include <memory>
@@ -29,6 +30,17 @@ class MemoryLimit {
   static void jump() {
     if (bytes() > 0) [[unlikely]]
       count_jump();
+  }
+
+  // Calls visit(begin, end) on stretches of a range of entries. A plain scan also outruns the watching thread, when
+  // that has no core to run on.
+  template <class Visit>
+  static void scan(size_t begin, size_t end, Visit visit) {
+    constexpr size_t kStretch = 8192;
+    for (; begin < end; begin += kStretch) {
+      jump();
+      visit(begin, std::min(end, begin + kStretch));
+    }
   }
 
  private:

@@ -112,7 +112,7 @@ void warn_of_suspect_columns(const Schema& schema, const Task& task, const Examp
 }
 
 void refuse_missing_values(const SparseMatrix& matrix, const RowOrigins& origins) {
-  parallel_blocks(matrix.values.size(), 1 << 18, [&](size_t begin, size_t end) {
+  const auto check = [&](size_t begin, size_t end) {
     const std::span<const float> values(matrix.values.data() + begin, end - begin);
     int missing = 0;
     for (const float value : values) missing += std::isnan(value) ? 1 : 0;
@@ -121,7 +121,9 @@ void refuse_missing_values(const SparseMatrix& matrix, const RowOrigins& origins
         begin + (std::ranges::find_if(values, [](float value) { return std::isnan(value); }) - values.begin());
     refuse("{}: a value is nan, which a linear model cannot use. Remove it, or train trees",
            origins.place(std::ranges::upper_bound(matrix.offsets, entry) - matrix.offsets.begin() - 1));
-  });
+  };
+  parallel_blocks(matrix.values.size(), 1 << 18,
+                  [&](size_t begin, size_t end) { MemoryLimit::scan(begin, end, check); });
 }
 
 }  // namespace sparseflow

@@ -25,6 +25,7 @@ struct IdHash {
 uint64_t largest_id(const SparseRows& rows) {
   uint64_t largest = 0;
   for (size_t row = 0; row < rows.rows(); ++row) {
+    MemoryLimit::jump();
     if (rows.offsets[row + 1] > rows.offsets[row]) largest = std::max(largest, rows.id(rows.offsets[row + 1] - 1));
   }
   return largest;
@@ -92,9 +93,10 @@ FeatureIds::FeatureIds(const SparseRows& rows) {
     parallel_for(marks.size(), [&](size_t part, int) {
       marks[part].resize(largest + 1);
       uint8_t* const seen = marks[part].data();
-      const size_t begin = entries * part / marks.size();
-      for (const uint32_t id : std::span(rows.indices.data() + begin, entries * (part + 1) / marks.size() - begin))
-        seen[id] = 1;
+      MemoryLimit::scan(entries * part / marks.size(), entries * (part + 1) / marks.size(),
+                        [&](size_t begin, size_t end) {
+                          for (const uint32_t id : std::span(rows.indices.data() + begin, end - begin)) seen[id] = 1;
+                        });
     });
     for (const std::vector<uint8_t>& part : std::span(marks).subspan(1))
       std::ranges::transform(marks[0], part, marks[0].begin(), std::bit_or());
@@ -139,12 +141,14 @@ SparseMatrix FeatureIds::encode(const SparseRows& rows, size_t& unseen) const {
   if (ids_.empty() && largest_id(rows) < is_seen_.size()) {
     const bool has_gaps = first_seen_ + seen_count_ != is_seen_.size();
     for (size_t row = 0; row < rows.rows(); ++row) {
+      MemoryLimit::jump();
       for (size_t i = rows.offsets[row]; i < rows.offsets[row + 1] && (has_gaps || rows.indices[i] < first_seen_); ++i)
         unseen += is_seen_[rows.indices[i]] == 0;
     }
     return {rows.offsets, rows.indices, rows.values, columns()};
   }
   SparseMatrix matrix = build_matrix(rows.rows(), columns(), [&](size_t row, RowSink& sink) {
+    MemoryLimit::jump();
     for (size_t entry = rows.offsets[row]; entry < rows.offsets[row + 1]; ++entry) {
       const uint64_t id = rows.id(entry);
       if (ids_.empty()) {

@@ -11,12 +11,17 @@ bool take_prefix(std::string_view& text, std::string_view prefix) {
   return true;
 }
 
-// No-break spaces become spaces, and the Unicode minus and apostrophe their ASCII forms.
+// No-break spaces become spaces, and the Unicode minus, the apostrophe and full-width forms their ASCII forms.
 std::string plain_marks(std::string_view text) {
   constexpr std::pair<std::string_view, char> kMarks[] = {
       {"\u00a0", ' '}, {"\u202f", ' '}, {"\u2009", ' '}, {"\u2212", '-'}, {"\u2019", '\''}};
   std::string plain;
   while (!text.empty()) {
+    if (text.size() >= 3 && text.starts_with("\xef\xbc")) {  // U+FF00 to U+FF3F, in the order of ASCII from the space
+      plain += static_cast<char>(' ' + (text[2] & 0x3f));
+      text.remove_prefix(3);
+      continue;
+    }
     const auto* mark = std::ranges::find_if(kMarks, [&](const auto& known) { return text.starts_with(known.first); });
     plain += mark == std::end(kMarks) ? text[0] : mark->second;
     text.remove_prefix(mark == std::end(kMarks) ? 1 : mark->first.size());

@@ -1,13 +1,14 @@
 #include "sparseflow/data/read.h"
-#include "core/collective.h"
-#include "core/spill.h"
 
 #include <filesystem>
 
+#include "core/collective.h"
 #include "core/fail.h"
+#include "core/spill.h"
 #include "data/input_file.h"
 #include "data/libsvm.h"
 #include "data/settle.h"
+#include "data/totals.h"
 
 namespace sparseflow {
 namespace {
@@ -43,6 +44,7 @@ class DatasetReader {
       if (!column.holds_strings()) column.style.decimal_mark = decimal_mark_;
       if (modes_[field] != CellMode::Skip) settle_column(column, roles_->kinds[field], settling);
     }
+    if (is_table_ && !ranks::are_several()) drop_row_of_totals(*data, monitor_);
     return std::move(*data);
   }
 

@@ -10,7 +10,7 @@
 namespace sparseflow {
 namespace {
 
-constexpr size_t kSampledRows = 200, kMostTitleRows = 50, kMostColumns = 1 << 24;
+constexpr size_t kFirstRows = 200, kMostTitleRows = 50, kMostColumns = 1 << 24;
 
 struct Record {
   size_t start, end;
@@ -23,7 +23,7 @@ struct Record {
 std::vector<Record> first_records(const std::string& text, size_t start, char separator, size_t most_bytes) {
   FieldScanner scanner(std::string_view(text).substr(start, text.size() - Chunk::kSlack - start), separator);
   std::vector<Record> records;
-  while (scanner.at < scanner.end && records.size() < kSampledRows &&
+  while (scanner.at < scanner.end && records.size() < kFirstRows &&
          (records.size() < 3 || records.back().end < most_bytes)) {
     Record record{.start = static_cast<size_t>(scanner.at - text.data()), .is_comment = *scanner.at == '#'};
     do record.filled += record.fields.emplace_back(scanner.field()).empty() ? 0 : 1;
@@ -81,7 +81,7 @@ class LayoutFinder {
       monitor.note(fmt::format("{}: skipped {} above the table", source_.name(), counted(top, "title line")));
     layout_.has_header = is_header(top);
     layout_.data_start = layout_.has_header ? records_[top].end : records_[top].start;
-    const std::string_view header = text_.substr(records_[top].start, layout_.data_start - records_[top].start);
+    const std::string header = text_.substr(records_[top].start, layout_.data_start - records_[top].start);
     layout_.has_padded_header = header.find(std::string{layout_.separator, ' '}) != std::string_view::npos ||
                                 header.find(std::string{' ', layout_.separator}) != std::string_view::npos;
     for (size_t i = top + (layout_.has_header ? 1 : 0); i < records_.size(); ++i)

@@ -67,7 +67,7 @@ std::string from_windows_1252(std::string_view bytes) {
 std::string to_nfc(std::string_view text) { return is_ascii(text) ? std::string(text) : mapped(text, 0); }
 
 std::string case_folded(std::string_view text) {
-  return is_ascii(text) ? ascii_lower(text) : mapped(text, UTF8PROC_CASEFOLD);
+  return is_ascii(text) ? ascii_lower(text) : mapped(text, UTF8PROC_CASEFOLD | UTF8PROC_COMPAT);
 }
 
 size_t leading_space(std::string_view text) {

@@ -69,7 +69,7 @@ void Corpus::Tokens::read(size_t first, std::span<uint32_t> into) const {
 Corpus Corpus::read(const std::vector<std::string>& paths, const EmbeddingsOptions& options, Monitor& monitor) {
   if (!options.item.empty() || !options.group.empty() || !options.order.empty() || options.format == FileFormat::Csv) {
     if (options.item.empty() || options.group.empty()) refuse_usage("a table of events needs both --item and --group");
-    ColumnOptions reading{options};
+    ColumnOptions reading{static_cast<const FileOptions&>(options)};
     reading.categorical = {options.item, options.group};
     if (!options.order.empty()) reading.only = {options.order};
     reading.only.insert(reading.only.end(), {options.item, options.group});

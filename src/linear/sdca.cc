@@ -169,7 +169,8 @@ class Sdca {
 
   void pass_over_rows() {
     // Ranks merge as often as that costs little beside the visits.
-    const double entries = problem_.entries_a_row * static_cast<double>(problem_.all_rows / ranks::count());
+    const double entries =
+        problem_.entries_a_row * static_cast<double>(problem_.all_rows) / static_cast<double>(ranks::count());
     const size_t merges =
         ranks::are_several()
             ? std::clamp<size_t>(static_cast<size_t>(entries / 16) / (problem_.matrix.columns + 200), 1, 64)

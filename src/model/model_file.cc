@@ -4,12 +4,16 @@
 
 #include "core/fail.h"
 #include "core/file.h"
+#include "core/spill.h"
 
 namespace sparseflow {
 namespace {
 
 uint32_t extended_checksum(uint32_t checksum, std::string_view bytes) {
-  return static_cast<uint32_t>(crc32_z(checksum, reinterpret_cast<const Bytef*>(bytes.data()), bytes.size()));
+  MemoryLimit::scan(0, bytes.size(), [&](size_t begin, size_t end) {
+    checksum = static_cast<uint32_t>(crc32_z(checksum, reinterpret_cast<const Bytef*>(&bytes[begin]), end - begin));
+  });
+  return checksum;
 }
 
 void write_model(const Model& model, FunctionRef<void(std::string_view)> sink) {

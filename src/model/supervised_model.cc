@@ -14,8 +14,9 @@
 namespace sparseflow {
 namespace {
 
-BatchReader reader_for(const Schema& schema, const std::vector<std::string>& paths, FileOptions options,
+BatchReader reader_for(const Schema& schema, const std::vector<std::string>& paths, const FileOptions& given,
                        std::vector<BatchReader::Wanted> wanted, Monitor& monitor) {
+  FileOptions options = given;
   for (const InputColumn& column : schema.columns())
     wanted.push_back({column.name, column.kind, column.style, "that the model needs"});
   if (!schema.offset.empty()) wanted.push_back({schema.offset, ColumnKind::Number, {}, "for the offset"});
@@ -67,9 +68,9 @@ class Evaluator {
     std::iota(all.begin(), all.end(), 0);
     Evaluation evaluation = evaluate(all);
     for (uint32_t group = 0; group < members_.size(); ++group)
-      evaluation.groups.emplace_back(group_names_[group], evaluate(members_[group]));
+      evaluation.groups.emplace_back(evaluate(members_[group])).value = group_names_[group];
     std::ranges::sort(evaluation.groups, {}, [](const auto& group) {
-      return std::pair(std::fmin(parse_double(group.first).value_or(INFINITY), INFINITY), group.first);
+      return std::pair(std::fmin(parse_double(group.value).value_or(INFINITY), INFINITY), group.value);
     });
     return evaluation;
   }

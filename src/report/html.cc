@@ -18,17 +18,18 @@ h1 { font-size: 24px; margin: 8px 0 } h2 { font-size: 16px; margin: 0 0 2px }
 p { margin: 4px 0 } section > p { color: var(--soft); font-size: 13px; margin: 0 0 10px }
 main { display: grid; gap: 14px; margin-top: 14px; grid-template-columns: repeat(auto-fill, minmax(min(340px, 100%), 1fr)) }
 section { background: var(--paper); border: 1px solid var(--line); border-radius: 8px; padding: 14px; min-width: 0 }
-section > div { max-height: 380px; overflow: auto } .wide { grid-column: 1 / -1 }
+section > div { max-height: 395px; overflow: auto } .wide { grid-column: 1 / -1 } .wide > div { max-height: none }
 .warning { border-left: 3px solid var(--warn); padding-left: 10px }
 table { border-collapse: collapse; width: 100%; font-size: 14px; font-variant-numeric: tabular-nums }
 th, td { padding: 4px 6px; text-align: right; border-bottom: 1px solid var(--line); white-space: nowrap }
 th { color: var(--soft); font-weight: 500; position: sticky; top: 0; background: var(--paper) }
-.text { text-align: left; white-space: normal } td.text:first-child { overflow-wrap: anywhere; min-width: 80px }
+.text { text-align: left; white-space: normal } td.text:first-child { overflow-wrap: anywhere; min-width: 48px }
 .bar { display: inline-block; height: 9px; margin-right: 6px; background: var(--mark); border-radius: 2px }
 pre { margin: 0; white-space: pre-wrap; overflow-wrap: anywhere; font-size: 13px }
 svg { display: block; width: 100%; max-width: 460px; margin: auto } svg text { font-size: 11px; fill: var(--soft) }
 .grid { stroke: var(--line) } .guide { stroke: var(--soft); stroke-dasharray: 4 4 }
 polyline { fill: none; stroke: var(--mark); stroke-width: 2; stroke-linejoin: round }
+@media (max-width: 480px) { body { padding: 8px } table { font-size: 13px } th, td { padding: 4px } .bar { zoom: .5 } }
 circle, rect { fill: var(--mark) } .faint { opacity: .35 }
 )";
 

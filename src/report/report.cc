@@ -24,7 +24,9 @@ Html section(const Html& title, const Html& explanation, const Html& content, bo
          "\n";
 }
 
-std::string percent(double share) { return std::isnan(share) ? "" : fmt::format("{:.1f}%", 100 * share); }
+std::string percent(double share) {
+  return std::isnan(share) ? "" : fmt::format("{:.{}f}%", 100 * share, share > 0 && share < 0.002 ? 3 : 1);
+}
 
 Html metrics_section(const Figures& metrics, const Figures& constant, const std::string& rows) {
   Rows lines = {{"metric", "model", "constant"}};
@@ -36,7 +38,7 @@ Html metrics_section(const Figures& metrics, const Figures& constant, const std:
 Html classes_section(const SupervisedModel& model, const Evaluation& evaluation) {
   Rows lines = {{"class", "rows", "precision", "recall"}};
   const bool has_many = model.classes().size() > 2;
-  if (has_many) lines[0].insert(lines[0].begin() + 1, "most often mistaken for");
+  if (has_many) lines[0].insert(lines[0].begin() + 1, "mistaken for");
   for (size_t k = 0; const ClassResult& result : class_results(evaluation, model.classes().size())) {
     lines.push_back(
         {model.classes()[k++], with_commas(result.rows), percent(result.precision), percent(result.recall)});
@@ -100,8 +102,8 @@ Html groups_section(const Evaluation& evaluation) {
   if (evaluation.groups.empty()) return {};
   Rows lines = {{"group", "rows"}};
   for (const auto& [name, overall] : evaluation.metrics) lines[0].emplace_back(name);
-  for (const auto& [value, group] : evaluation.groups) {
-    lines.push_back({value.empty() ? "(empty)" : value, with_commas(group.rows)});
+  for (const Evaluation& group : evaluation.groups) {
+    lines.push_back({group.value.empty() ? "(empty)" : group.value, with_commas(group.rows)});
     for (const auto& [name, overall] : evaluation.metrics)
       lines.back().emplace_back(group.metrics.contains(name) ? short_number(group.metrics.at(name)) : "");
   }

@@ -1,11 +1,19 @@
 #pragma once
 
+#include <memory>
+#include <span>
 #include <vector>
 
 #include "data/schema.h"
 #include "trees/tree.h"
 
 namespace sparseflow::trees {
+
+// The lists of many sparse features, one after another.
+struct SparseLists {
+  Buffer<uint32_t> rows;
+  Buffer<uint8_t> bins;
+};
 
 // A feature as one byte a row.
 struct BinnedFeature {
@@ -15,6 +23,10 @@ struct BinnedFeature {
   bool is_sparse() const { return !has_column; }
   uint32_t value_bins() const { return bins - (has_missing ? 1 : 0); }
 
+  // Of a sparse feature: the rows that are not in the usual bin, ascending, and their bins.
+  std::span<const uint32_t> sparse_rows() const { return {lists->rows.data() + list_start, list_size}; }
+  std::span<const uint8_t> sparse_bins() const { return {lists->bins.data() + list_start, list_size}; }
+
   Input input;
   // A target statistic comes in several copies, of which each tree sees one.
   int copy = kEveryCopy;
@@ -23,13 +35,12 @@ struct BinnedFeature {
   bool has_missing = false;
   uint8_t usual_bin = 0;  // that of zero; for a category, that of the empty one, if there is one
   bool has_empty_category = false;
+  bool has_column = true;
   size_t unusual_rows = 0;  // on all ranks
 
-  bool has_column = true;
   Buffer<uint8_t> column{Use::Bulk};
-  // Or else, the rows that are not in the usual bin, ascending.
-  Buffer<uint32_t> sparse_rows{Use::Bulk};
-  Buffer<uint8_t> sparse_bins{Use::Bulk};
+  std::shared_ptr<const SparseLists> lists;
+  size_t list_start = 0, list_size = 0;
 };
 
 struct BinningRules {

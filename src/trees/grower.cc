@@ -153,11 +153,9 @@ Grower::Router Grower::router_for(const Candidate& candidate) {
   Router router{feature.column.data(), {}};
   if (feature.is_sparse()) {
     sparse_column_.resize(matrix_.rows());
-    for (size_t i = 0; expanded_ != nullptr && i < expanded_->sparse_rows.size(); ++i)
-      sparse_column_[expanded_->sparse_rows[i]] = 0;
-    for (size_t i = 0; i < feature.sparse_rows.size(); ++i)
-      sparse_column_[feature.sparse_rows[i]] = feature.sparse_bins[i] ^ feature.usual_bin;
-    expanded_ = &feature;
+    for (const uint32_t row : std::exchange(expanded_, feature.sparse_rows())) sparse_column_[row] = 0;
+    const std::span<const uint8_t> bins = feature.sparse_bins();
+    for (size_t i = 0; i < bins.size(); ++i) sparse_column_[expanded_[i]] = bins[i] ^ feature.usual_bin;
     router.column = sparse_column_.data();
   }
   const uint8_t mask = feature.is_sparse() ? feature.usual_bin : 0;

@@ -67,9 +67,9 @@ class Grower {
   std::vector<Shard> shards_;
   std::vector<Buffer<Cell>> spare_histograms_;
   Buffer<uint8_t> sparse_column_;
-  const BinnedFeature* expanded_ = nullptr;
-  std::vector<size_t> cell_cuts_;  // between the ranks' features
-  std::vector<Tile> own_tiles_;    // the parts of tiles that this rank searches, without their rows
+  std::span<const uint32_t> expanded_;  // its rows that may not be zero
+  std::vector<size_t> cell_cuts_;       // between the ranks' features
+  std::vector<Tile> own_tiles_;         // the parts of tiles that this rank searches, without their rows
 
   // Of the tree being grown.
   const Cell* gradients_ = nullptr;

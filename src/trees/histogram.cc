@@ -55,10 +55,10 @@ void for_each_unusual(const BinnedFeature& feature, size_t begin, size_t end, Vi
   for (size_t row = begin; row < end && !feature.is_sparse(); ++row)
     visit(row, feature.column[row], feature.column[row] != feature.usual_bin);
   if (!feature.is_sparse()) return;
-  for (size_t i = std::ranges::lower_bound(feature.sparse_rows, begin) - feature.sparse_rows.begin();
-       i < feature.sparse_rows.size() && feature.sparse_rows[i] < end; ++i) {
-    visit(feature.sparse_rows[i], feature.sparse_bins[i], true);
-  }
+  const std::span<const uint32_t> rows = feature.sparse_rows();
+  const std::span<const uint8_t> bins = feature.sparse_bins();
+  for (size_t i = std::ranges::lower_bound(rows, begin) - rows.begin(); i < rows.size() && rows[i] < end; ++i)
+    visit(rows[i], bins[i], true);
 }
 
 }  // namespace

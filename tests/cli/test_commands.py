@@ -104,7 +104,7 @@ class Commands(ProgramTest):
         self.write("h.csv", houses(20_000))
         options = {"cwd": self.folder, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
         with subprocess.Popen(
-            [PROGRAM, *"train trees h.csv --label price --trees 9999999 -o m".split()], **options
+            [PROGRAM, *["train", "trees", "h.csv", "--label", "price", "--trees", "9999999", "-o", "m"]], **options
         ) as run:
             self.assertIn(b"identifier", run.stderr.readline())
             time.sleep(0.1)

@@ -91,6 +91,17 @@ class InputFiles(ProgramTest):
         self.assertIn("gives the label away", self.kinds(self.table([0.5, 7] * 40))[1])
         self.assertIn("identifier", self.kinds(self.table(range(200)))[1])
 
+    def test_a_row_of_totals_is_left_out(self):
+        rows = [["shop", "x", "y"], *(["ab"[i % 2], i % 7, i * 1.5] for i in range(40))]
+        x, y = (sum(row[column] for row in rows[1:]) for column in (1, 2))
+        for last, kept in ((["Total", "", y], 40), (["", x, y], 40), (["Total", 3, 8], 41), (["a", x, y], 41)):
+            self.assertEqual(self.json_of(TRAIN, self.write("a", [*rows, last]))["rows"], kept)
+
+    def test_full_width_forms(self):
+        self.run_program(TRAIN, self.write("a", houses()), "--label price")
+        plain, wide = self.predictions("m", self.write("b", "rooms,size,city\n2,50.5,Oslo\n２,５０．５,Ｏｓｌｏ\n"))
+        self.assertEqual(plain, wide)
+
     def test_headers(self):
         self.assertEqual(self.kinds("1,5.5,a\n0,2.5,b\n1,1,a\n", "--label 1")[0], {"2": "number", "3": "category"})
         self.assertEqual(len(self.predictions("m", self.write("b", "5.5,a\n1,b\n"))), 2)

@@ -64,7 +64,8 @@ class Checkpoints(KillingTest):
 class MemoryLimit(KillingTest):
     def measured(self, command):
         """The peak memory in megabytes. A child's figure starts at its parent's, so a small process stands between."""
-        report = "import resource, subprocess, sys; subprocess.run(sys.argv[1:], check=True); print(resource.getrusage(-1).ru_maxrss)"
+        report = "import resource, subprocess, sys; subprocess.run(sys.argv[1:], check=True)\n"
+        report += "print(resource.getrusage(-1).ru_maxrss)"
         output = subprocess.check_output(["python3", "-S", "-c", report, *self.command(command)], cwd=self.folder)
         return int(output.split()[-1]) / 1024
 

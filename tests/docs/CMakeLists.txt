@@ -1,4 +1,4 @@
-# A sanitized library cannot be linked into the plain programs that this builds.
-if(NOT SPARSEFLOW_SANITIZE)
-  sparseflow_python_test(docs DEPENDS products)
+# The examples need the Python package, which is built without sanitizers.
+if(SPARSEFLOW_PYTHON)
+  sparseflow_python_test(docs DEPENDS products python_package)
 endif()

@@ -10,10 +10,16 @@ import sys
 from program import BUILD, SOURCE, ProgramTest, houses, libsvm, reviews
 
 sys.path.append(str(SOURCE / "scripts"))
-import generate_ops  # noqa: E402
+import generate_ops
 
 PAGES = [SOURCE / "README.md", *sorted((SOURCE / "docs").glob("*.md"))]
+MPI_ANYWHERE = {
+    "OMPI_ALLOW_RUN_AS_ROOT": "1",
+    "OMPI_ALLOW_RUN_AS_ROOT_CONFIRM": "1",
+    "OMPI_MCA_rmaps_base_oversubscribe": "1",
+}
 CMAKE_START = "cmake_minimum_required(VERSION 3.25)\nproject(user CXX)\n"
+CPP_START = "#include <sparseflow/sparseflow.h>\n#include <cassert>\nnamespace sf = sparseflow;\n"
 
 
 def blocks(page, language):
@@ -28,12 +34,12 @@ class Docs(ProgramTest):
         self.write("reviews.csv", reviews())
         self.write("news.svm", libsvm([0, 1]))
         self.write("corpus.txt", "".join(row[2] + "\n" for row in reviews(2000)))
-        if (SOURCE / "tests/models").exists():
-            shutil.copytree(SOURCE / "tests/models/boosted_trees_classifier/model", self.folder / "old_model")
-            shutil.copy(SOURCE / "tests/models/boosted_trees_classifier/rows.csv", self.folder)
+        self.write("ratings.csv", [["user", "movie", "time"], *([i // 20, i * i % 31, i] for i in range(2000))])
+        shutil.copytree(SOURCE / "tests/models/boosted_trees_classifier/model", self.folder / "old_model")
+        shutil.copy(SOURCE / "tests/models/boosted_trees_classifier/rows.csv", self.folder)
 
     def shell(self, script):
-        environment = {**os.environ, "PATH": f"{BUILD / 'bin'}:{os.environ['PATH']}"}
+        environment = {**os.environ, **MPI_ANYWHERE, "PATH": f"{BUILD / 'bin'}:{os.environ['PATH']}"}
         done = subprocess.run(["bash", "-ec", script], cwd=self.folder, env=environment, capture_output=True, text=True)
         self.assertEqual(done.returncode, 0, script + done.stdout + done.stderr)
 
@@ -48,18 +54,31 @@ class Docs(ProgramTest):
                     self.assertIn(f"\n  {command} ", usage)
                 self.shell(re.sub(r"^\./dev .*", "", block, flags=re.M))
 
+    def test_python_examples(self):
+        for page in PAGES:
+            self.write("example.py", "".join(blocks(page, "python")))
+            self.shell(f"{sys.executable} example.py")
+
+    def test_links_lead_to_files(self):
+        for page in PAGES:
+            for target in re.findall(r"\]\((?!https?:)([^)#]+)[^)]*\)", page.read_text()):
+                self.assertTrue((page.parent / target).exists(), f"{page.name}: {target}")
+
+    def test_every_option_is_in_the_manual(self):
+        manual = "".join(page.read_text() for page in PAGES)
+        for command in "train linear,train trees,train embeddings,predict,evaluate,inspect,export,similar".split(","):
+            usage = subprocess.check_output([BUILD / "bin/sparseflow", *command.split(), "--help"], text=True)
+            for option in re.findall(r"^  (--[\w-]+)", usage, flags=re.M):
+                self.assertIn(option, manual)
+
     def test_cpp_examples_build_against_an_installed_copy(self):
         examples = [block for page in PAGES for block in blocks(page, "cpp")]
         functions = "".join(f"void example_{i}() {{\n{block}}}\n" for i, block in enumerate(examples))
         calls = "".join(f"example_{i}();" for i in range(len(examples)))
-        self.write(
-            "main.cc",
-            f"#include <sparseflow/sparseflow.h>\n#include <cassert>\nnamespace sf = sparseflow;\n{functions}int main() {{ {calls} }}",
-        )
+        self.write("main.cc", f"{CPP_START}{functions}int main() {{ {calls} }}")
         self.write("CMakeLists.txt", CMAKE_START + blocks(SOURCE / "docs/cpp.md", "cmake")[0])
-        self.shell(
-            f"cmake --install {BUILD} --prefix prefix && cmake -S . -B out -DCMAKE_PREFIX_PATH=$PWD/prefix -GNinja && cmake --build out && out/app"
-        )
+        self.shell(f"cmake --install {BUILD} --prefix prefix")
+        self.shell("cmake -S . -B out -DCMAKE_PREFIX_PATH=$PWD/prefix -GNinja; cmake --build out; out/app")
         self.assertEqual(list(self.folder.glob("prefix/**/*tensorflow*")), [])
 
     def test_the_op_reference_is_current(self):

@@ -48,7 +48,7 @@ class Report(ProgramTest):
         self.run_program("train linear", self.write("a.svm", libsvm([0, 1])), "-o m")
         markup = self.report("evaluate m", self.write("b.svm", libsvm([0, 1], seed=1)))
         listed = re.search(r"ROC curve.*?points='(.*?)'", markup, re.DOTALL)[1]
-        xs, ys = zip(*(map(float, point.split(",")) for point in listed.split()))
+        xs, ys = zip(*(map(float, point.split(",")) for point in listed.split()), strict=False)
         area = sum((xs[i + 1] - xs[i]) * (ys[0] - (ys[i] + ys[i + 1]) / 2) for i in range(len(xs) - 1))
         self.assertAlmostEqual(
             area / (xs[-1] - xs[0]) / (ys[0] - ys[-1]), self.json_of("evaluate m b.svm")["metrics"]["auc"], places=2

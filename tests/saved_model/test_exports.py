@@ -14,7 +14,7 @@ def vector(dtype, values):
 
 def table_inputs(rows):
     inputs = {}
-    for name, *cells in zip(*rows):
+    for name, *cells in zip(*rows, strict=False):
         is_text = name in ("city", "street")
         values = [cell.encode().decode("latin-1") if is_text else "nan" if cell == "" else cell for cell in cells]
         inputs[name] = vector("string" if is_text else "float32", values)

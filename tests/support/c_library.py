@@ -128,7 +128,7 @@ def recording(model):
 
 def assert_values_agree(test, actual, expected):
     test.assertEqual(len(actual), len(expected["values"]))
-    for have, want in zip(actual, expected["values"]):
+    for have, want in zip(actual, expected["values"], strict=False):
         if expected["dtype"].startswith("float"):
             test.assertTrue(math.isclose(float(have), float(want), rel_tol=1e-5, abs_tol=1e-5), (have, want))
         else:
@@ -141,7 +141,7 @@ def assert_gives_recorded_runs(test, library, folder, recorded):
         names = recorded["signatures"][run["signature"]]
         feeds = {names["inputs"][key]: tensor for key, tensor in run["inputs"].items()}
         for actual, expected in zip(
-            model.run(feeds, [names["outputs"][key] for key in run["outputs"]]), run["outputs"].values()
+            model.run(feeds, [names["outputs"][key] for key in run["outputs"]]), run["outputs"].values(), strict=False
         ):
             test.assertEqual((actual["dtype"], actual["shape"]), (expected["dtype"], expected["shape"]))
             assert_values_agree(test, actual["values"], expected)

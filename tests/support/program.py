@@ -38,7 +38,7 @@ def houses(count=400, seed=0):
 def reviews(count=300, seed=0):
     draw = random.Random(seed)
     moods = {1: "awful broken late", 3: "fine plain fair", 5: "great lovely quick"}
-    filler = "the it was and a very box price seller".split()
+    filler = ["the", "it", "was", "and", "a", "very", "box", "price", "seller"]
     rows = [["stars", "day", "review"]]
     for _ in range(count):
         stars = draw.choice(list(moods))

@@ -41,8 +41,9 @@ struct Evaluation {
   // For charts: the labels (values, or positions in classes()), weights and predictions of all rows.
   std::vector<double> labels, weights;
   Predictions predictions;
-  // By the value of a column, if that was asked for.
-  std::vector<std::pair<std::string, Evaluation>> groups;
+  // One for each value of a column, if that was asked for. Each has its `value`.
+  std::vector<Evaluation> groups;
+  std::string value;
 };
 
 struct ColumnSummary {

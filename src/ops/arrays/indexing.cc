@@ -198,8 +198,9 @@ void unique(KernelCall& call) {
              tsl::robin_map<Key, int64_t, decltype(hash)> place_of(64);
              const Tensor keys = cast(values, dtype_of<T>());
              for (int64_t i = 0; const Key key : keys.values<T>()) {
-               places[i] = key == key ? place_of.try_emplace(key, std::ssize(firsts)).first->second
-                                      : std::ssize(firsts);  // NOLINT(misc-redundant-expression): each NaN is new
+               // NOLINTNEXTLINE(misc-redundant-expression): each NaN is new
+               places[i] =
+                   key == key ? place_of.try_emplace(key, std::ssize(firsts)).first->second : std::ssize(firsts);
                if (places[i] == std::ssize(firsts)) firsts.push_back(i);
                ++i;
              }
