@@ -43,7 +43,7 @@ size_t rounded_bytes(size_t count, size_t element_bytes) {
 
 Pages::Pages(size_t count, size_t element_bytes, Use use) : bytes_(rounded_bytes(count, element_bytes)), use_(use) {
   if (belongs_on_disk(bytes_, use)) {
-    auto block = std::make_unique<SpilledBlock>();
+    auto block = std::make_unique<SpilledBlock>(use == Use::Working);
     block->grow(bytes_);
     spilled_ = block.release();
     data_ = spilled_->data();

@@ -62,28 +62,42 @@ Spills& spills() {
 
 size_t page_bytes() { return static_cast<size_t>(getpagesize()); }
 
-// Passes over the rows are cycles, for which dropping the oldest pages would be the worst choice, so these are random.
-void give_pages_back() {
-  constexpr size_t kPiece = 1 << 20;
-  Spills& all = spills();
-  const std::lock_guard lock(all.mutex);
-  const size_t limit = MemoryLimit::bytes();
-  if (limit == 0) return;
+struct Footprint {
+  size_t resident, in_files;
+};
+
+Footprint measure(Spills& all) {
   char text[128];
   const std::vector<std::string_view> pages = split({text, all.figures->read_at(0, text)}, ' ');
-  const size_t resident = parse_integer(pages.at(1)).value_or(0) * page_bytes(),
-               in_files = parse_integer(pages.at(2)).value_or(0) * page_bytes();
-  all.peak = std::max(all.peak, resident);
-  // The trainers go on between two looks, so it starts well below the limit.
-  const size_t high = limit - std::max(limit / 5, std::min<size_t>(limit * 2 / 5, 256 << 20));
-  if (resident <= high || in_files <= limit / 8) return;
+  const auto bytes_at = [&](size_t field) { return parse_integer(pages.at(field)).value_or(0) * page_bytes(); };
+  all.peak = std::max(all.peak, bytes_at(1));
+  return {bytes_at(1), bytes_at(2)};
+}
+
+// Passes over the rows are cycles, for which dropping the oldest pages would be the worst choice, so these are random.
+// Says whether the process was above `high`.
+bool drop_pages(Spills& all, bool of_working_blocks, size_t high) {
+  constexpr size_t kPiece = 1 << 20;
+  const size_t limit = MemoryLimit::bytes();
+  const auto [resident, in_files] = measure(all);
+  if (resident <= high || in_files <= limit / 8) return false;
   const double share = 0.25 + 3 * static_cast<double>(resident - high) / static_cast<double>(limit - high);
   for (const SpilledBlock* block : all.blocks) {
-    const size_t piece = std::max(kPiece, block->bytes() / 64 / kPiece * kPiece);
-    for (size_t at = 0; at < block->bytes(); at += piece) {
+    const size_t piece = share >= 1 ? block->bytes() : std::max(kPiece, block->bytes() / 64 / kPiece * kPiece);
+    for (size_t at = 0; at < block->bytes() && block->is_working() == of_working_blocks; at += piece) {
       if (all.random.unit() < share) madvise(block->data() + at, std::min(piece, block->bytes() - at), MADV_DONTNEED);
     }
   }
+  return true;
+}
+
+void give_pages_back() {
+  Spills& all = spills();
+  const std::lock_guard lock(all.mutex);
+  const size_t limit = MemoryLimit::bytes();
+  // The trainers go on between two looks, so it starts well below the limit.
+  const size_t margin = std::max(limit / 5, std::min<size_t>(limit * 2 / 5, 256 << 20));
+  if (limit > 0 && drop_pages(all, false, limit - margin)) drop_pages(all, true, limit - margin / 2);
 }
 
 }  // namespace
@@ -151,7 +165,7 @@ void MemoryLimit::warn_if_passed(Monitor& monitor) const {
                     peak >> 20));
 }
 
-SpilledBlock::SpilledBlock() {
+SpilledBlock::SpilledBlock(bool is_working) : is_working_(is_working) {
   const std::lock_guard lock(spills().mutex);
   space_ = spills().space ? spills().space : std::make_shared<ScratchSpace>("");
   spills().blocks.insert(this);

@@ -57,12 +57,14 @@ class ScratchSpace;
 // Zeroed memory that lies in the scratch file of the current limit.
 class SpilledBlock {
  public:
-  SpilledBlock();
+  // Mapping a page again costs far more for a write than for a read, so working blocks are given back last.
+  explicit SpilledBlock(bool is_working);
   ~SpilledBlock();
   SpilledBlock(const SpilledBlock&) = delete;
 
   char* data() const { return data_; }
   size_t bytes() const { return bytes_; }
+  bool is_working() const { return is_working_; }
   // It may move, but nothing is copied.
   void grow(size_t bytes);
 
@@ -73,6 +75,7 @@ class SpilledBlock {
 
   bool map_at(char* place) const;
 
+  const bool is_working_;
   std::shared_ptr<ScratchSpace> space_;
   std::vector<Extent> extents_;
   char* data_ = nullptr;

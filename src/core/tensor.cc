@@ -60,7 +60,9 @@ Tensor Tensor::with_body(DataType dtype, const Shape& shape, bool owns_elements)
   if (block == nullptr) fail(Code::ResourceExhausted, "out of memory for a tensor of shape {}", shape.to_string());
   const uintptr_t elements = (reinterpret_cast<uintptr_t>(block) + sizeof(Body) + kAlignment - 1) & ~(kAlignment - 1);
   Tensor tensor;
-  tensor.body_ = new (block) Body{1, dtype, size, reinterpret_cast<void*>(elements), shape, {}};
+  tensor.body_ = new (block) Body{1, dtype, size, reinterpret_cast<void*>(elements)};
+  // Size by size: a wide copy of a shape that was just written would wait for those writes.
+  tensor.body_->shape.append(shape.sizes());
   return tensor;
 }
 
@@ -100,7 +102,15 @@ void Tensor::release() noexcept {
 Tensor Tensor::reshaped(const Shape& new_shape) const {
   if (new_shape == shape()) return *this;
   check_count(new_shape, size());
-  return adopt(dtype(), new_shape, body().data, [keeps_alive = *this] {});
+  Tensor view = with_body(dtype(), new_shape, false);
+  view.body_->data = body_->data;
+  // It holds a user's share as a plain pointer, which std::function keeps without allocating.
+  view.body_->release = [owner = body_] {
+    Tensor share;
+    share.body_ = owner;
+  };
+  body_->users.fetch_add(1, std::memory_order_relaxed);
+  return view;
 }
 
 Tensor Tensor::clone() const {

@@ -26,6 +26,12 @@ const Operand& Operand::of_rank_at_least(int rank) const {
 
 Array<int64_t> Operand::integers() const {
   if (tensor_->dtype() == DataType::Int64) return Array<int64_t>::borrow(tensor_->values<int64_t>());
+  if (tensor_->dtype() == DataType::Int32) {
+    const std::span<const int32_t> narrow = tensor_->values<int32_t>();
+    auto wide = std::make_shared_for_overwrite<int64_t[]>(narrow.size());
+    const std::span<const int64_t> values(wide.get(), std::ranges::copy(narrow, wide.get()).out);
+    return {values, std::move(wide)};
+  }
   const auto wide = std::make_shared<const Tensor>(cast(*tensor_, DataType::Int64));
   return {wide->values<int64_t>(), wide};
 }

@@ -183,8 +183,23 @@ void Plan::run_step(const Step& step, std::span<const Tensor> inputs, std::span<
   }
 }
 
+Plan::Frame Plan::take_frame() const {
+  if (const std::lock_guard lock(frames_mutex_); !spare_frames_.empty()) {
+    Frame frame = std::move(spare_frames_.back());
+    spare_frames_.pop_back();
+    return frame;
+  }
+  Frame frame{std::vector<Tensor>(slots_)};
+  for (const Step& step : steps_) {
+    for (const Source& source : step.inputs)
+      frame.inputs.push_back(source.constant != nullptr ? *source.constant : Tensor());
+  }
+  return frame;
+}
+
 std::vector<Tensor> Plan::run(std::span<const Tensor> fed) const {
-  std::vector<Tensor> slots(slots_);
+  Frame frame = take_frame();
+  std::vector<Tensor>& slots = frame.slots;
   for (size_t i = 0; i < fed.size(); ++i) {
     const Endpoint& feed = request_.feeds[i];
     if (!fed[i].has_value() || (fed[i].dtype() != feed.dtype() && feed.dtype() != DataType::Invalid)) {
@@ -200,12 +215,15 @@ std::vector<Tensor> Plan::run(std::span<const Tensor> fed) const {
     return source.is_last_use ? std::move(slot) : slot;
   };
   std::vector<bool> was_skipped(steps_.size());
-  std::vector<Tensor> inputs;
+  Tensor* next_input = frame.inputs.data();
   for (size_t number = 0; number < steps_.size(); ++number) {
     const Step& step = steps_[number];
+    const std::span inputs(std::exchange(next_input, next_input + step.inputs.size()), step.inputs.size());
     size_t live = 0;
-
-    for (const Source& source : step.inputs) live += inputs.emplace_back(value_of(source)).has_value();
+    for (size_t i = 0; i < inputs.size(); ++i) {
+      if (step.inputs[i].constant == nullptr) inputs[i] = value_of(step.inputs[i]);
+      live += inputs[i].has_value() ? 1 : 0;
+    }
     const bool is_dead =
         step.is_merge ? live == 0
                       : live < inputs.size() ||
@@ -215,14 +233,21 @@ std::vector<Tensor> Plan::run(std::span<const Tensor> fed) const {
     } else {
       run_step(step, inputs, std::span(slots).subspan(step.first_output, step.node->outputs.size()));
     }
-    inputs.clear();
+    for (size_t i = 0; i < inputs.size(); ++i) {
+      if (step.inputs[i].constant == nullptr) inputs[i] = Tensor();
+    }
   }
+  std::vector<Tensor> fetched;
+  fetched.reserve(fetches_.size());
   for (size_t i = 0; i < fetches_.size(); ++i) {
-    if (!inputs.emplace_back(value_of(fetches_[i])).has_value()) {
+    if (!fetched.emplace_back(value_of(fetches_[i])).has_value()) {
       refuse("{} cannot be fetched: it is on the branch of a Switch that was not taken", request_.fetches[i].name());
     }
   }
-  return inputs;
+  for (Tensor& slot : slots) slot = Tensor();
+  const std::lock_guard lock(frames_mutex_);
+  spare_frames_.push_back(std::move(frame));
+  return fetched;
 }
 
 }  // namespace sparseflow

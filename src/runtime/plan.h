@@ -1,6 +1,7 @@
 #pragma once
 
 #include <deque>
+#include <mutex>
 #include <vector>
 
 #include "kernel/kernel_call.h"
@@ -51,7 +52,13 @@ class Plan {
     int first_output;
     bool is_merge;
   };
+  // The memory of one run. It is kept for the next, with the constants still in place among the steps' inputs.
+  struct Frame {
+    std::vector<Tensor> slots, inputs;
+  };
   class Compiler;
+
+  Frame take_frame() const;
 
   void run_step(const Step& step, std::span<const Tensor> inputs, std::span<Tensor> outputs) const;
 
@@ -61,6 +68,8 @@ class Plan {
   std::vector<Step> steps_;
   std::vector<Source> fetches_;
   int slots_ = 0;
+  mutable std::mutex frames_mutex_;
+  mutable std::vector<Frame> spare_frames_;
 };
 
 }  // namespace sparseflow

@@ -1,7 +1,7 @@
 #include "trees/binned.h"
 
 #include <cmath>
-#include <numeric>
+#include <functional>
 
 #include "algorithms/binning.h"
 #include "core/collective.h"
@@ -11,41 +11,36 @@
 namespace sparseflow::trees {
 namespace {
 
-// Takes a feature's values that are not zero, in the order of the rows, and keeps some to find the edges from.
-class Sampler {
- public:
-  // For `own` of all ranks' `nonzeros`.
-  static size_t room_for(size_t own, size_t nonzeros) { return own / stride_for(nonzeros) + 2; }
-  static size_t stride_for(size_t nonzeros) { return nonzeros / kMostSampled + 1; }
+size_t stride_for(size_t nonzeros) {
+  constexpr size_t kMostSampled = 16'384;
+  return nonzeros / kMostSampled + 1;
+}
 
-  // It passes over the values of the ranks before this one, so that the sample is a single process's.
-  Sampler(float* room, size_t own, size_t nonzeros) : room_(room), stride_(stride_for(nonzeros)) {
-    if (stride_ > 1) wait_ = (stride_ - ranks::before(own) % stride_) % stride_ + 1;
+// Some of a feature's values that are not zero, to find the edges from, and a NaN if one is missing. It passes over
+// the values of the ranks before this one, so that the ranks' samples together are a single process's.
+template <class Values, class ValueOf>
+std::vector<float> sample_of(const Values& values, ValueOf value_of, size_t own_nonzeros, size_t nonzeros) {
+  const size_t stride = stride_for(nonzeros);
+  size_t wait = stride > 1 ? (stride - ranks::before(own_nonzeros) % stride) % stride + 1 : 1;
+  std::vector<float> sample;
+  sample.reserve(own_nonzeros / stride + 2);
+  bool has_missing = false;
+  for (const auto& one : values) {
+    const float value = value_of(one);
+    if (value == 0) continue;
+    const bool is_due = --wait == 0;
+    if (is_due) wait = stride;
+    if (std::isnan(value) ? !std::exchange(has_missing, true) : is_due) sample.push_back(value);
   }
-
-  void add(float value) {
-    const bool is_due = --wait_ == 0;
-    if (is_due) wait_ = stride_;
-    if (std::isnan(value) ? !std::exchange(has_missing_, true) : is_due) room_[size_++] = value;
-  }
-
-  // It has a NaN if a value was missing.
-  std::vector<float> sample() const { return {room_, room_ + size_}; }
-
- private:
-  static constexpr size_t kMostSampled = 16'384;
-
-  float* room_;
-  uint32_t size_ = 0, stride_, wait_ = 1;
-  bool has_missing_ = false;
-};
+  return sample;
+}
 
 // The edges for all ranks' samples, and then a NaN if a value was missing. A rare feature gets few bins: more would
 // only cost time.
 std::vector<float> edges_for(std::vector<float> sample, size_t rows, size_t nonzeros, const BinningRules& rules) {
   constexpr size_t kRowsABin = 4;
   const bool has_missing = std::erase_if(sample, [](float value) { return std::isnan(value); }) > 0;
-  const size_t stride = Sampler::stride_for(nonzeros);
+  const size_t stride = stride_for(nonzeros);
   const size_t most_bins = std::min(rules.most_bins, nonzeros < rows / 16 ? nonzeros / (4 * kRowsABin) + 2 : nonzeros);
   std::vector<float> edges = bin_edges(sample, (rows - nonzeros + stride - 1) / stride, std::max<size_t>(most_bins, 2),
                                        stride > 1 ? 1 : std::min<size_t>(3, rules.least_leaf_rows));
@@ -70,13 +65,9 @@ BinnedFeature bin_number(Input input, const Values& values, const BinningRules& 
   const size_t own = std::ranges::count_if(values, [](double value) { return as_input(value) != 0; }),
                nonzeros = ranks::total(own);
   if (nonzeros < rules.least_leaf_rows) return feature;
-  std::vector<float> room(Sampler::room_for(own, nonzeros));
-  Sampler sampler(room.data(), own, nonzeros);
-  for (const double value : values) {
-    if (as_input(value) != 0) sampler.add(as_input(value));
-  }
   feature.unusual_rows = nonzeros;
-  set_edges(feature, edges_for(ranks::joined(sampler.sample()), ranks::total(values.size()), nonzeros, rules));
+  set_edges(feature, edges_for(ranks::joined(sample_of(values, as_input, own, nonzeros)), ranks::total(values.size()),
+                               nonzeros, rules));
   feature.column.resize(values.size());
   std::ranges::transform(values, feature.column.begin(),
                          [&](double value) { return bin_for(feature, as_input(value)); });
@@ -101,7 +92,8 @@ BinnedFeature bin_category(const Schema& schema, uint32_t index, const CategoryF
   return feature;
 }
 
-// Bins the columns of a sparse matrix. What it keeps for each lies in a few shared buffers, which can go to disk.
+// Bins the columns of a sparse matrix, a range at a time. A range's entries are first gathered by column, in memory, so
+// that all else reads and writes in order.
 class SparseBinner {
  public:
   SparseBinner(const SparseMatrix& matrix, const BinningRules& rules)
@@ -109,136 +101,143 @@ class SparseBinner {
         rules_(rules),
         all_rows_(ranks::total(matrix.rows())),
         counts_(matrix.columns),
-        feature_of_(matrix.columns, kLeftOut) {
+        next_entry_(matrix.columns, kLeftOut) {
     MemoryLimit::scan(0, matrix.indices.size(), [&](size_t begin, size_t end) {
       for (size_t entry = begin; entry < end; ++entry)
         counts_[matrix.indices[entry]] += matrix.values[entry] != 0 ? 1 : 0;
     });
-    cut_columns();
   }
 
   void append_to(std::vector<BinnedFeature>& all) {
     std::vector<int64_t> all_counts(counts_.begin(), counts_.end());
     ranks::sum(all_counts);
     const auto is_usable = [&](int64_t count) { return !std::cmp_less(count, rules_.least_leaf_rows); };
-    const size_t first = all.size();
-    all.reserve(first + std::ranges::count_if(all_counts, is_usable));
-    for (uint32_t column = 0; column < matrix_.columns; ++column) {
-      if (!is_usable(all_counts[column])) continue;
-      feature_of_[column] = all.size() - first;
-      all.push_back({.input = {Input::Kind::Sparse, column}, .unusual_rows = static_cast<size_t>(all_counts[column])});
+    all.reserve(all.size() + std::ranges::count_if(all_counts, is_usable));
+    const size_t most_entries = ranks::count() * entries_a_range();
+    for (uint32_t column = 0; column < matrix_.columns;) {
+      const size_t first = all.size();
+      for (size_t entries = 0; column < matrix_.columns && entries < most_entries; ++column) {
+        if (!is_usable(all_counts[column])) continue;
+        all.push_back(
+            {.input = {Input::Kind::Sparse, column}, .unusual_rows = static_cast<size_t>(all_counts[column])});
+        entries += all_counts[column];
+      }
+      if ((range_ = std::span(all).subspan(first)).empty()) break;
+      gather();
+      find_edges();
+      fill_bins();
     }
-    features_ = std::span(all).subspan(first);
-    find_edges();
-    fill_bins();
   }
 
  private:
-  static constexpr uint32_t kLeftOut = UINT32_MAX;
+  struct Entry {
+    uint32_t row;
+    float value;
+  };
+  static constexpr size_t kLeftOut = SIZE_MAX;
 
-  // Ranges with about equal numbers of entries, each few enough that its features' edges stay in the cache, and that
-  // the pages which it writes to stay under a memory limit.
-  void cut_columns() {
-    constexpr size_t kBytesAnEntry = 5, kOpenBytes = 16 << 10;
-    const size_t entries = matrix_.indices.size(), threads = thread_count();
-    const size_t parts =
-        entries < 100'000 ? 1 : threads * std::clamp<size_t>(entries / matrix_.rows() / 64 / threads, 1, 4);
-    const size_t most_open = MemoryLimit::bytes() > 0 ? MemoryLimit::bytes() / 6 / threads : SIZE_MAX;
-    for (size_t column = 0, passed = 0, open = 0, part = 1; column + 1 < counts_.size(); ++column) {
-      open += std::min(counts_[column] * kBytesAnEntry, kOpenBytes);
-      const bool is_full = (passed += counts_[column]) * parts > entries * part;
-      if (!is_full && open < most_open) continue;
-      cuts_.push_back(column + 1);
-      part += is_full ? 1 : 0;
-      open = 0;
-    }
-    cuts_.push_back(matrix_.columns);
+  // Each range costs a pass over the rows.
+  size_t entries_a_range() const {
+    const size_t usual = std::max<size_t>(3'000'000, ranks::total(matrix_.indices.size()) / ranks::count() / 8);
+    return MemoryLimit::bytes() > 0 ? std::min(usual, MemoryLimit::bytes() / 6 / sizeof(Entry)) : usual;
   }
 
-  // Each thread takes a range of columns, and finds its part of each row.
-  template <class Visit>
-  void for_each_entry(Visit visit) const {
-    parallel_for(cuts_.size() - 1, [&](size_t part, int) {
-      const uint32_t begin = cuts_[part], end = cuts_[part + 1];
-      for (uint32_t number = 0; number < matrix_.rows(); ++number) {
+  std::span<const Entry> entries_of(size_t number) const {
+    return {entries_.data() + starts_[number], starts_[number + 1] - starts_[number]};
+  }
+
+  // Each thread takes some of the columns, and finds its part of each row.
+  void gather() {
+    starts_ = {0};
+    for (const BinnedFeature& feature : range_) {
+      next_entry_[feature.input.index] = starts_.back();
+      starts_.push_back(starts_.back() + counts_[feature.input.index]);
+    }
+    if (entries_.size() < starts_.back()) entries_ = {}, entries_ = Buffer<Entry>(starts_.back() + starts_.back() / 8);
+    const size_t parts = starts_.back() < 100'000 ? 1 : thread_count();
+    const auto first_column = [&](size_t part) {
+      const size_t number = std::ranges::lower_bound(starts_, starts_.back() * part / parts) - starts_.begin();
+      return number < range_.size() ? range_[number].input.index : range_.back().input.index + 1;
+    };
+    parallel_for(parts, [&](size_t part, int) {
+      const uint32_t begin = first_column(part), end = first_column(part + 1);
+      for (uint32_t number = 0; number < matrix_.rows() && begin < end; ++number) {
         const SparseRow row = matrix_.row(number);
-        size_t i = part == 0 ? 0 : std::lower_bound(row.indices, row.indices + row.size, begin) - row.indices;
+        size_t i = 0;
+        for (size_t left = row.size + 1; left > 1; left -= left / 2)
+          i += row.indices[i + left / 2 - 1] < begin ? left / 2 : 0;
         for (; i < row.size && row.indices[i] < end; ++i) {
-          const uint32_t feature = feature_of_[row.indices[i]];
-          if (row.values[i] != 0 && feature != kLeftOut) visit(number, feature, row.values[i]);
+          size_t& next = next_entry_[row.indices[i]];
+          if (row.values[i] != 0 && next != kLeftOut) entries_[next++] = {number, row.values[i]};
         }
       }
     });
   }
 
-  size_t own_count(const BinnedFeature& feature) const { return counts_[feature.input.index]; }
-
+  // A few features at a time, so that no rank holds the others' samples of them all. Ranks take turns to sort them.
   void find_edges() {
-    const auto room_for = [&](const BinnedFeature& feature) {
-      return Sampler::room_for(own_count(feature), feature.unusual_rows);
-    };
-    Buffer<float> room(std::transform_reduce(features_.begin(), features_.end(), size_t{0}, std::plus(), room_for),
-                       Use::Bulk);
-    std::vector<Sampler> samplers;
-    samplers.reserve(features_.size());
-    for (float* next = room.data(); const BinnedFeature& feature : features_)
-      samplers.emplace_back(std::exchange(next, next + room_for(feature)), own_count(feature), feature.unusual_rows);
-    for_each_entry([&](uint32_t, uint32_t feature, float value) { samplers[feature].add(value); });
-
-    // A few features at a time, so that no rank holds the others' samples of them all. Ranks take turns to sort them.
     constexpr size_t kBatch = 32;
-    ranks::for_each((features_.size() + kBatch - 1) / kBatch, [&](size_t batch, int) {
+    ranks::for_each((range_.size() + kBatch - 1) / kBatch, [&](size_t batch, int) {
       const size_t first = batch * kBatch;
-      std::vector<std::vector<float>> lists(std::min(kBatch, features_.size() - first));
-      for (size_t i = 0; i < lists.size(); ++i) MemoryLimit::jump(), lists[i] = samplers[first + i].sample();
+      std::vector<std::vector<float>> lists(std::min(kBatch, range_.size() - first));
+      for (size_t i = 0; i < lists.size(); ++i) {
+        const std::span<const Entry> entries = entries_of(first + i);
+        lists[i] = sample_of(entries, std::mem_fn(&Entry::value), entries.size(), range_[first + i].unusual_rows);
+      }
       ranks::join_each(lists);
       for (size_t i = 0; i < lists.size(); ++i) {
         const bool is_own = (first + i) % ranks::count() == ranks::own();
-        lists[i] = is_own ? edges_for(std::move(lists[i]), all_rows_, features_[first + i].unusual_rows, rules_)
+        lists[i] = is_own ? edges_for(std::move(lists[i]), all_rows_, range_[first + i].unusual_rows, rules_)
                           : std::vector<float>();
       }
       ranks::join_each(lists);
-      for (size_t i = 0; i < lists.size(); ++i) set_edges(features_[first + i], lists[i]);
+      for (size_t i = 0; i < lists.size(); ++i) set_edges(range_[first + i], lists[i]);
     });
   }
 
   void fill_bins() {
-    size_t entries = 0;
-    for (BinnedFeature& feature : features_) {
-      feature.has_column = feature.unusual_rows * 8 > all_rows_;
-      entries += feature.has_column ? 0 : own_count(feature);
+    const auto lists = std::make_shared<SparseLists>();
+    size_t listed = 0;
+    for (BinnedFeature& feature : range_) {
+      if ((feature.has_column = feature.unusual_rows * 8 > all_rows_)) continue;
+      feature.lists = lists;
+      feature.list_start = std::exchange(listed, listed + counts_[feature.input.index]);
     }
-    const auto lists = std::make_shared<SparseLists>(
-        SparseLists{Buffer<uint32_t>(entries, Use::Bulk), Buffer<uint8_t>(entries, Use::Bulk)});
-    for (size_t next = 0; BinnedFeature & feature : features_) {
-      if (feature.has_column) {
-        feature.column.resize(matrix_.rows());
-        if (feature.usual_bin != 0) std::ranges::fill(feature.column, feature.usual_bin);
-      } else {
-        feature.lists = lists;
-        feature.list_start = std::exchange(next, next + own_count(feature));
+    *lists = {Buffer<uint32_t>(listed, Use::Bulk), Buffer<uint8_t>(listed, Use::Bulk)};
+    parallel_blocks(range_.size(), range_.size() / 64 + 1, [&](size_t begin, size_t end) {
+      for (size_t number = begin; number < end; ++number) {
+        MemoryLimit::jump();
+        range_[number].has_column ? fill_column(range_[number], entries_of(number))
+                                  : fill_list(range_[number], entries_of(number), *lists);
       }
+    });
+  }
+
+  void fill_column(BinnedFeature& feature, std::span<const Entry> entries) const {
+    feature.column.resize(matrix_.rows());
+    if (feature.usual_bin != 0) std::ranges::fill(feature.column, feature.usual_bin);
+    for (uint8_t* const column = feature.column.data(); const auto [row, value] : entries)
+      column[row] = bin_for(feature, value);
+  }
+
+  static void fill_list(BinnedFeature& feature, std::span<const Entry> entries, SparseLists& lists) {
+    size_t at = feature.list_start;
+    for (const auto [row, value] : entries) {
+      lists.rows[at] = row;
+      at += (lists.bins[at] = bin_for(feature, value)) != feature.usual_bin ? 1 : 0;
     }
-    for_each_entry(
-        [&, rows = lists->rows.data(), bins = lists->bins.data()](uint32_t row, uint32_t number, float value) {
-          BinnedFeature& feature = features_[number];
-          const uint8_t bin = bin_for(feature, value);
-          if (!feature.is_sparse()) {
-            feature.column[row] = bin;
-          } else if (bin != feature.usual_bin) {
-            const size_t at = feature.list_start + feature.list_size++;
-            rows[at] = row;
-            bins[at] = bin;
-          }
-        });
+    feature.list_size = at - feature.list_start;
   }
 
   const SparseMatrix& matrix_;
   const BinningRules& rules_;
   const size_t all_rows_;
-  std::vector<uint32_t> counts_, feature_of_;  // by column
-  std::vector<uint32_t> cuts_ = {0};
-  std::span<BinnedFeature> features_;
+  std::vector<uint32_t> counts_;    // by column
+  std::vector<size_t> next_entry_;  // by column
+
+  std::span<BinnedFeature> range_;
+  std::vector<size_t> starts_;  // of its features' entries
+  Buffer<Entry> entries_;
 };
 
 void drop_constants(std::vector<BinnedFeature>& features) {

@@ -49,6 +49,14 @@ void add_sparse_rows(const Tile::SparseRows<Position>& tile, std::span<const uin
   }
 }
 
+template <class T>
+Buffer<T> as_bulk(Buffer<T> values) {
+  if (MemoryLimit::bytes() == 0) return values;
+  Buffer<T> bulk(Use::Bulk);
+  bulk.append(values);
+  return bulk;
+}
+
 template <class Visit>
 void for_each_unusual(const BinnedFeature& feature, size_t begin, size_t end, Visit visit) {
   MemoryLimit::jump();
@@ -111,29 +119,30 @@ void TrainingMatrix::plan_sparse(size_t begin, size_t end) {
 
 template <class Position>
 Tile::SparseRows<Position> TrainingMatrix::sparse_rows_of(const Tile& tile) const {
-  Tile::SparseRows<Position> sparse{Buffer<uint32_t>(rows_ + 2, Use::Bulk)};
-  uint32_t* const starts = sparse.starts.data();
+  // These are written all over, so they become bulk data only when they are done.
+  Buffer<uint32_t> counted(rows_ + 2);
+  uint32_t* const starts = counted.data();
   for (size_t feature = tile.first_feature; feature < tile.end_feature; ++feature) {
     for_each_unusual(*features_[feature], 0, rows_,
                      [&](size_t row, uint8_t, bool is_unusual) { starts[row + 2] += is_unusual ? 1 : 0; });
   }
   std::partial_sum(starts, starts + rows_ + 2, starts);
   const size_t spare = starts[rows_ + 1];
-  sparse.cells.resize(spare + 1);
+  Buffer<Position> positions(spare + 1);
   // In blocks of rows, so that the writes stay in the cache.
   const size_t block = std::max<size_t>(1024, 16 * (tile.end_feature - tile.first_feature));
   for (size_t begin = 0; begin < rows_; begin += block) {
     for (size_t feature = tile.first_feature; feature < tile.end_feature; ++feature) {
       const size_t first = first_cells_[feature] - first_cells_[tile.first_feature];
       for_each_unusual(*features_[feature], begin, std::min(rows_, begin + block),
-                       [&, cells = sparse.cells.data()](size_t row, uint8_t bin, bool is_unusual) {
+                       [&, cells = positions.data()](size_t row, uint8_t bin, bool is_unusual) {
                          const size_t mask = -static_cast<size_t>(is_unusual);
                          cells[(starts[row + 1] & mask) | (spare & ~mask)] = static_cast<Position>(first + bin);
                          starts[row + 1] -= mask;
                        });
     }
   }
-  return sparse;
+  return {as_bulk(std::move(counted)), as_bulk(std::move(positions))};
 }
 
 void TrainingMatrix::fill(Tile& tile) const {

@@ -22,7 +22,7 @@ struct Tile {
   template <class Position>
   struct SparseRows {
     Buffer<uint32_t> starts;
-    Buffer<Position> cells{Use::Bulk};  // of the bins that are not the usual ones, counted from the tile's first
+    Buffer<Position> cells;  // of the bins that are not the usual ones, counted from the tile's first
   };
 
   size_t first_feature, end_feature;
