@@ -35,5 +35,9 @@ endif()
 # Three targets (AVX-512, AVX2, portable) keep the build short and the binaries small.
 target_compile_definitions(dep::highway INTERFACE "HWY_DISABLED_TARGETS=(HWY_SSSE3|HWY_SSE4|HWY_AVX3_DL)")
 
+if(SPARSEFLOW_SANITIZE OR NOT CMAKE_BUILD_TYPE MATCHES "Rel")
+  target_link_libraries(dep::highway INTERFACE hwy)  # only its assertions need the library
+endif()
+
 find_package(Threads REQUIRED)
 find_package(Python3 REQUIRED COMPONENTS Interpreter)

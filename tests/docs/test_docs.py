@@ -66,7 +66,16 @@ class Docs(ProgramTest):
 
     def test_every_option_is_in_the_manual(self):
         manual = "".join(page.read_text() for page in PAGES)
-        for command in "train linear,train trees,train embeddings,predict,evaluate,inspect,export,similar".split(","):
+        for command in [
+            "train linear",
+            "train trees",
+            "train embeddings",
+            "predict",
+            "evaluate",
+            "inspect",
+            "export",
+            "similar",
+        ]:
             usage = subprocess.check_output([BUILD / "bin/sparseflow", *command.split(), "--help"], text=True)
             for option in re.findall(r"^  (--[\w-]+)", usage, flags=re.M):
                 self.assertIn(option, manual)
@@ -85,6 +94,10 @@ class Docs(ProgramTest):
         self.assertTrue(
             (SOURCE / "docs/ops.md").read_text() == (BUILD / "generated/ops.md").read_text(), "run ./dev format"
         )
+
+    def test_the_chart_is_current(self):
+        chart = subprocess.check_output([sys.executable, SOURCE / "benchmarks/chart.py"], text=True)
+        self.assertTrue(chart == (SOURCE / "docs/speed.svg").read_text(), "run ./dev format")
 
     def test_op_definitions_are_tensorflows(self):
         signatures = json.loads((SOURCE / "tests/conformance/signatures.json").read_text())

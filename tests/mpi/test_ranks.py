@@ -84,6 +84,15 @@ class Ranks(KillingTest):
         )
         self.assertAlmostEqual((more["bytes_given"] - few["bytes_given"]) / 10, 7 * (8 * 137 + 150), delta=100)
 
+    def test_bytes_an_epoch_follow_the_formula(self):
+        draw = random.Random(0)
+        rows = (" ".join(f"{column}:1" for column in draw.sample(range(5000), 50)) for _ in range(8000))
+        self.write("t.svm", "".join(f"{draw.randrange(2)} {row}\n" for row in rows))
+        command = "train linear t.svm -o m --solver sdca --l2 0.01 --tolerance 1e-9 --max-epochs"
+        few, more = (self.json_of(command, str(count), ranks=2) for count in (5, 10))
+        merges = 4000 * 50 // (16 * 5000 + 3200)
+        self.assertAlmostEqual((more["bytes_given"] - few["bytes_given"]) / 5, merges * 4 * 5000, delta=300)
+
     def test_a_killed_rank_resumes(self):
         self.write("t.csv", sorted_table(6000, 0))
         for command in ("train trees t.csv --trees 250", "train linear t.csv --solver sdca --l2 0.01 --max-epochs 400"):
