@@ -15,22 +15,37 @@ std::vector<std::string> names_of(const Dataset& data) {
 
 }  // namespace
 
+bool ColumnNames::Index::add(std::string_view key, size_t position) {
+  const uint32_t code = keys.add(key);
+  const bool is_new = code == positions.size();
+  is_new ? positions.push_back(position) : void(positions[code] = kSeveral);
+  return is_new;
+}
+
+std::optional<size_t> ColumnNames::Index::find(std::string_view key) const {
+  const std::optional<uint32_t> code = keys.find(key);
+  return code && positions[*code] != kSeveral ? std::optional(positions[*code]) : std::nullopt;
+}
+
 ColumnNames::ColumnNames(std::vector<std::string> names, std::string source)
     : names_(std::move(names)), source_(std::move(source)) {
   for (size_t i = 0; i < names_.size(); ++i) {
-    if (names_[i].empty()) continue;
-    if (!exact_.emplace(to_nfc(names_[i]), i).second)
+    if (!names_[i].empty() && !exact_.add(to_nfc(names_[i]), i))
       refuse("{}: two columns are named {}. Rename one", source_, quote(names_[i]));
-    folded_.emplace(case_folded(names_[i]), i);
   }
 }
 
 ColumnNames::ColumnNames(const Dataset& data) : ColumnNames(names_of(data), data.origins.source()) {}
 
 std::optional<size_t> ColumnNames::find(std::string_view name) const {
-  if (const auto found = exact_.find(to_nfc(trimmed(name))); found != exact_.end()) return found->second;
-  const std::string key = case_folded(trimmed(name));
-  return folded_.count(key) == 1 ? std::optional(folded_.find(key)->second) : std::nullopt;
+  if (const auto found = exact_.find(to_nfc(trimmed(name)))) return found;
+  if (!folded_) {
+    folded_.emplace();
+    for (size_t i = 0; i < names_.size(); ++i) {
+      if (!names_[i].empty()) folded_->add(case_folded(names_[i]), i);
+    }
+  }
+  return folded_->find(case_folded(trimmed(name)));
 }
 
 size_t ColumnNames::at(std::string_view name, std::string_view purpose) const {

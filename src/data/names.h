@@ -3,9 +3,9 @@
 #include <optional>
 #include <string>
 #include <string_view>
-#include <unordered_map>
 #include <vector>
 
+#include "core/dictionary.h"
 #include "sparseflow/data/read.h"
 
 namespace sparseflow {
@@ -30,10 +30,20 @@ class ColumnNames {
   const std::string& source() const { return source_; }
 
  private:
+  struct Index {
+    static constexpr size_t kSeveral = SIZE_MAX;
+    // Says whether the key is new.
+    bool add(std::string_view key, size_t position);
+    std::optional<size_t> find(std::string_view key) const;
+
+    Dictionary keys;
+    std::vector<size_t> positions;
+  };
+
   std::vector<std::string> names_;
   std::string source_;
-  std::unordered_map<std::string, size_t> exact_;
-  std::unordered_multimap<std::string, size_t> folded_;
+  Index exact_;
+  mutable std::optional<Index> folded_;  // made on first use
 };
 
 // What the options make of each column.

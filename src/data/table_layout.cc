@@ -64,7 +64,7 @@ class LayoutFinder {
  public:
   LayoutFinder(const TextSource& source, const FileOptions& options, const LayoutHints& hints)
       : source_(source), options_(options), hints_(hints), text_(source.sample()) {
-    if (!text_.ends_with('\n')) refuse("{}: the first line is over 256 MiB long", source.name());
+    refuse_too_many_columns();
     text_.append(Chunk::kSlack, '\n');
     for (const std::string& name : hints.names) {
       // In a table without a header, columns are named by numbers, which any row may hold.
@@ -77,6 +77,8 @@ class LayoutFinder {
     if (records_.empty()) refuse("{} has no rows", source_.name());
     width_ = usual_width(records_).first;
     const size_t top = top_row();
+    if (top == kMostTitleRows && records_[top].fields.size() < width_ && looks_like_title(records_[top]))
+      refuse("{} has over {} title lines above the table. Remove them", source_.name(), kMostTitleRows);
     if (top > 0)
       monitor.note(fmt::format("{}: skipped {} above the table", source_.name(), counted(top, "title line")));
     layout_.has_header = is_header(top);
@@ -91,12 +93,24 @@ class LayoutFinder {
     } else {
       for (size_t i = 1; i <= records_[top].fields.size(); ++i) layout_.names.push_back(std::to_string(i));
     }
-    if (layout_.names.size() > kMostColumns)
-      refuse("{} has over {} columns", source_.name(), with_commas(kMostColumns));
     return std::move(layout_);
   }
 
  private:
+  // Before any field is stored.
+  void refuse_too_many_columns() const {
+    const std::string separators =
+        options_.separator.empty() ? ",\t;|" : std::string(1, separator_named(options_.separator));
+    for (const std::string_view line :
+         text_.size() > kMostColumns ? split(text_, '\n') : std::vector<std::string_view>()) {
+      const auto is_too_wide = [&](char separator) {
+        return std::cmp_greater_equal(std::ranges::count(line, separator), kMostColumns);
+      };
+      if (line.size() >= kMostColumns && std::ranges::any_of(separators, is_too_wide))
+        refuse("{} has over {} columns", source_.name(), with_commas(kMostColumns));
+    }
+  }
+
   size_t known_names(const Record& record) const {
     return std::ranges::count_if(record.fields,
                                  [&](const std::string& field) { return known_.contains(case_folded(field)); });
@@ -104,7 +118,7 @@ class LayoutFinder {
 
   size_t most_known_names(std::span<const Record> records) const {
     size_t most = 0;
-    for (const Record& record : records.first(std::min(records.size(), kMostTitleRows)))
+    for (const Record& record : records.first(std::min(records.size(), kMostTitleRows + 1)))
       most = std::max(most, known_names(record));
     return most;
   }
@@ -142,7 +156,7 @@ class LayoutFinder {
 
   // The header, or else the first row of data.
   size_t top_row() const {
-    const size_t reach = std::min(records_.size(), kMostTitleRows), most = most_known_names(records_);
+    const size_t reach = std::min(records_.size(), kMostTitleRows + 1), most = most_known_names(records_);
     // A value may be spelt like a name, so only the first row with all that any row has counts.
     for (size_t i = 0; i < reach && most > 0 && !options_.no_header; ++i) {
       if (known_names(records_[i]) == most && !(records_[i].filled == 1 && width_ > 2)) return i;

@@ -99,8 +99,12 @@ void TextSource::start() {
   make_room(pending_, size);
   size_t end = convert(pending_, 0, size);
   // The header of a very wide table must be whole.
-  while (!has_ended_ && count_line_feeds({pending_.data(), end}) < 3 && end < kLongestRecord)
-    end = read_text(pending_, end, end);
+  for (size_t counted = 0, lines = 0; !has_ended_ && end < kLongestRecord; end = read_text(pending_, end, end)) {
+    lines += count_line_feeds(std::string_view(pending_).substr(counted, end - counted));
+    if (lines >= 3) break;
+    counted = end;
+  }
+  if (!has_ended_ && pending_.find('\n') >= end) refuse("{}:1: a line is over 128 MiB long", name());
   pending_.resize(end);
 }
 

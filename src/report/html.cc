@@ -23,7 +23,7 @@ section > div { max-height: 395px; overflow: auto } .wide { grid-column: 1 / -1 
 table { border-collapse: collapse; width: 100%; font-size: 14px; font-variant-numeric: tabular-nums }
 th, td { padding: 4px 6px; text-align: right; border-bottom: 1px solid var(--line); white-space: nowrap }
 th { color: var(--soft); font-weight: 500; position: sticky; top: 0; background: var(--paper) }
-.text { text-align: left; white-space: normal } td.text:first-child { overflow-wrap: anywhere; min-width: 48px }
+.text { text-align: left; white-space: normal } td.text { overflow-wrap: break-word; max-width: 220px }
 .bar { display: inline-block; height: 9px; margin-right: 6px; background: var(--mark); border-radius: 2px }
 pre { margin: 0; white-space: pre-wrap; overflow-wrap: anywhere; font-size: 13px }
 svg { display: block; width: 100%; max-width: 460px; margin: auto } svg text { font-size: 11px; fill: var(--soft) }

@@ -17,9 +17,9 @@ namespace sparseflow::wire {
 
 class Field {
  public:
-  explicit Field(protozero::pbf_reader& reader) : reader_(reader) {}
+  explicit Field(protozero::pbf_reader& reader) : reader_(reader), number_(reader.tag()) {}
 
-  uint32_t number() const { return reader_.tag(); }
+  uint32_t number() const { return number_; }
   bool was_read() const { return was_read_; }
 
   template <class T>
@@ -65,6 +65,7 @@ class Field {
   }
 
   protozero::pbf_reader& reader_;
+  const uint32_t number_;  // without NDEBUG, the reader forgets it once the value is read
   bool was_read_ = false;
 };
 

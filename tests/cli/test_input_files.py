@@ -66,6 +66,14 @@ class InputFiles(ProgramTest):
         self.assert_refused("y,x\n1,2\n-3,3\n", "a:3", "negative", options="--loss poisson")
         self.assert_refused("y,x\n1,2\n0,inf\n", "a:3", "infinite")
 
+    def test_input_past_a_limit(self):
+        rows = "y,x,z\n" + "1,2,3\n0,3,4\n" * 50
+        self.assertEqual(self.json_of(TRAIN, self.write("a", "a title\n" * 50 + rows))["rows"], 100)
+        self.assert_refused("a title\n" * 51 + rows, "over 50 title lines")
+        self.assert_refused("y" + "," * (1 << 24) + "\n1,2\n", "over 16,777,216 columns")
+        self.assert_refused("y," + "a" * (129 << 20) + "\n1,2\n", "a:1", "128 MiB")
+        self.assert_refused(rows + "1,2," + "a" * (140 << 20) + "\n", "a:102", "128 MiB")
+
     def test_kinds_are_decided_from_all_rows(self):
         self.assertEqual(self.kinds("y,t\n1,09:30\n0,10:00\n")[0], {"t": "category"})
         self.assertEqual(
