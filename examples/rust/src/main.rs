@@ -106,8 +106,8 @@ fn sdca_in_a_graph(step: &Value) -> Result<()> {
         .build_instance(all(0), all(1), all(2), all(3), one(4), one(5), all(6), all(7), all(8), one(9), &mut scope)?;
 
     let mut run = SessionRunArgs::new();
-    let outputs = [sdca.out_example_state_data(), sdca.out_delta_dense_weights()?.remove(0)];
-    let tokens = outputs.map(|output| (run.request_fetch(&output.operation, output.index), output.index as usize));
+    // The crate's accessors for lists of outputs are off by one, so these go by number.
+    let tokens: Vec<_> = (0..sdca.op.num_outputs()).map(|i| (run.request_fetch(&sdca.op, i as i32), i)).collect();
     Session::new(&SessionOptions::new(), &scope.graph())?.run(&mut run)?;
     for (token, index) in tokens {
         check(run.fetch::<f32>(token)?.iter().map(|&x| x.into()).collect(), &step["outputs"][index]);
