@@ -12,7 +12,7 @@ import polars
 import pyarrow.csv
 from measure import PROGRAM, judge, run, verdict
 
-ROWS = 5_400_000
+ROWS = 5_800_000
 
 
 def write_table(path: Path) -> None:

@@ -28,7 +28,8 @@ function(sparseflow_test name)
   target_link_libraries(test_${name} PRIVATE ${arg_LINKS} sf_test_support GTest::gmock_main)
   set_target_properties(test_${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests/bin)
   add_test(NAME ${name} COMMAND test_${name} --gtest_brief=1)
-  set_tests_properties(${name} PROPERTIES ENVIRONMENT "ASAN_OPTIONS=allocator_may_return_null=1" TIMEOUT 900)
+  set_tests_properties(${name} PROPERTIES TIMEOUT 900
+    ENVIRONMENT "ASAN_OPTIONS=allocator_may_return_null=1;TSAN_OPTIONS=allocator_may_return_null=1:die_after_fork=0")
 endfunction()
 
 # sparseflow_python_test(NAME [FOLDER path] DEPENDS targets...): the folder's test_*.py, which use programs as a user does.

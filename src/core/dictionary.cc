@@ -14,7 +14,7 @@ std::vector<std::string> Dictionary::texts() const {
 uint32_t Dictionary::insert(size_t slot, std::string_view text) {
   const uint32_t code = size();
   if (code == INT32_MAX) fail(Code::ResourceExhausted, "there are over {} different values", INT32_MAX);
-  slots_[slot] = {head_of(text), static_cast<uint32_t>(text.size()), code};
+  slots_[slot] = slot_of(text, code);
   bytes_ += text;
   starts_.push_back(bytes_.size());
   // A small table is kept emptier, since a second probe is a mispredicted branch.
@@ -22,7 +22,7 @@ uint32_t Dictionary::insert(size_t slot, std::string_view text) {
   slots_.assign(2 * slots_.size(), {});
   for (uint32_t known = 0; known < size(); ++known) {
     const std::string_view held = (*this)[known];
-    slots_[slot_for(held)] = {head_of(held), static_cast<uint32_t>(held.size()), known};
+    slots_[slot_for(held)] = slot_of(held, known);
   }
   return code;
 }

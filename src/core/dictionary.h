@@ -19,6 +19,7 @@ class Dictionary {
   }
 
   uint32_t size() const { return static_cast<uint32_t>(starts_.size() - 1); }
+  size_t text_bytes() const { return bytes_.size(); }
   // It stays valid until the next add().
   std::string_view operator[](uint32_t code) const {
     return {bytes_.data() + starts_[code], starts_[code + 1] - starts_[code]};
@@ -36,7 +37,7 @@ class Dictionary {
 
  private:
   struct Slot {
-    uint64_t head = 0;  // with the length, it tells strings of up to 8 bytes apart
+    uint64_t head = 0, tail = 0;  // with the length, they tell strings of up to 16 bytes apart
     uint32_t length = 0;
     uint32_t code = UINT32_MAX;
 
@@ -56,20 +57,26 @@ class Dictionary {
     if (size >= 4) return load<uint32_t>(at) | load<uint32_t>(at + size - 4) << 32;
     return size == 0 ? 0 : load<uint8_t>(at) | load<uint8_t>(at + size / 2) << 8 | load<uint8_t>(at + size - 1) << 16;
   }
+  static uint64_t tail_of(std::string_view text) {
+    return text.size() >= 8 ? load<uint64_t>(&text[text.size() - 8]) : 0;
+  }
+  static Slot slot_of(std::string_view text, uint32_t code) {
+    return {head_of(text), tail_of(text), static_cast<uint32_t>(text.size()), code};
+  }
   static uint64_t fold(uint64_t word) {
     const __uint128_t product = static_cast<__uint128_t>(word ^ 0x2d358dccaa6c78a5) * 0x9e3779b97f4a7c15;
     return static_cast<uint64_t>(product) ^ static_cast<uint64_t>(product >> 64);
   }
 
   size_t slot_for(std::string_view text) const {
-    const uint64_t head = head_of(text);
-    uint64_t hash = fold(head + text.size());
-    for (size_t at = 8; at < text.size(); at += 8)
-      hash = fold(hash ^ load<uint64_t>(text.data() + std::min(at, text.size() - 8)));
+    const uint64_t head = head_of(text), tail = tail_of(text);
+    uint64_t hash = fold(fold(head + text.size()) ^ tail);
+    for (size_t at = 8; at + 8 < text.size(); at += 8) hash = fold(hash ^ load<uint64_t>(text.data() + at));
     for (size_t slot = hash;; ++slot) {
       const Slot& found = slots_[slot &= slots_.size() - 1];
       if (!found.is_used()) return slot;
-      if (found.head == head && found.length == text.size() && (text.size() <= 8 || (*this)[found.code] == text))
+      if (found.head == head && found.tail == tail && found.length == text.size() &&
+          (text.size() <= 16 || (*this)[found.code] == text))
         return slot;
     }
   }

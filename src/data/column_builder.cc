@@ -10,10 +10,23 @@ void ColumnPiece::reset(CellMode new_mode) {
   has_other_cells = false;
   numbers.clear();
   codes.clear();
-  if (strings.size() > 0) strings = Dictionary();
+  waiting.clear();
+  constexpr size_t kMostKeptBytes = 2 << 20, kBytesAString = 64;
+  if (strings.text_bytes() + kBytesAString * strings.size() <= kMostKeptBytes) return;
+  strings = Dictionary();
+  builder_codes.clear();
+}
+
+[[gnu::flatten]] void ColumnPiece::look_up_waiting() {
+  if (waiting.empty()) return;
+  codes.resize(codes.size() + waiting.size());
+  std::ranges::transform(waiting, codes.end() - std::ssize(waiting),
+                         [&](std::string_view text) { return strings.add(text); });
+  waiting.clear();
 }
 
 void ColumnPiece::add(std::string_view text, std::span<const std::string> missing_words) {
+  look_up_waiting();
   if (mode >= CellMode::Strings) return codes.push_back(strings.add(text));
   if (mode == CellMode::Skip || has_other_cells) return;
   const std::optional<double> value = is_missing_word(text, missing_words) ? kMissing : parse_double(text);
@@ -42,10 +55,10 @@ void ColumnBuilder::append(ColumnPiece& piece) {
   if (has_other_cells_) return;
   numbers_.append(piece.numbers);
   if (mode_ == CellMode::Labels && strings_.size() >= ColumnPiece::kMostSpellings) return;
-  std::vector<uint32_t> code_of(piece.strings.size());
-  for (uint32_t local = 0; local < code_of.size(); ++local) {
-    const std::string_view text = piece.strings[local];
-    code_of[local] = is_ascii(text) || mode_ == CellMode::Verbatim ? strings_.add(text) : strings_.add(to_nfc(text));
+  std::vector<uint32_t>& code_of = piece.builder_codes;
+  while (code_of.size() < piece.strings.size()) {
+    const std::string_view text = piece.strings[code_of.size()];
+    code_of.push_back(is_ascii(text) || mode_ == CellMode::Verbatim ? strings_.add(text) : strings_.add(to_nfc(text)));
   }
   codes_.resize(codes_.size() + piece.codes.size());
   std::ranges::transform(piece.codes, codes_.end() - piece.codes.size(),

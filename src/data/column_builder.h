@@ -36,12 +36,17 @@ struct ColumnPiece {
   void add(std::string_view text, std::span<const std::string> missing_words);
 
   void turn_into_strings();
+  // Gives the waiting strings their codes. In one loop, their cache misses overlap.
+  void look_up_waiting();
 
   CellMode mode = CellMode::Skip;
   bool has_other_cells = false;  // than plain numbers and missing values
   std::vector<double> numbers;
   std::vector<uint32_t> codes;
+  std::vector<std::string_view> waiting;  // the cells after those of `codes`, in the chunk's text
+  // These are kept from chunk to chunk while they are small, since most values come again.
   Dictionary strings;
+  std::vector<uint32_t> builder_codes;  // of the strings that the builder has been given
 };
 
 class ColumnBuilder {

@@ -113,7 +113,8 @@ void TableParser::parse_row(FieldScanner& scanner, Piece& piece, size_t line) co
     double value = 0;
     const char* end = nullptr;
     if (column.mode == CellMode::Strings) {
-      column.codes.push_back(column.strings.add(scanner.field()));
+      const std::string_view text = scanner.field();
+      scanner.is_a_copy(text) ? column.add(text, {}) : void(column.waiting.emplace_back(text.data(), text.size()));
     } else if (column.mode == CellMode::Verbatim) {
       column.add(scanner.padded_field(), {});
     } else if (column.mode != CellMode::Skip && !numbers_can_be_missing &&
@@ -172,6 +173,7 @@ size_t TableParser::parse(std::span<ColumnBuilder* const> columns, RowOrigins& o
     for (size_t i = 0; i < columns.size(); ++i) piece.columns[i].reset(modes[i]);
     piece.lines.reset();
     parse_chunk(chunk, piece);
+    for (ColumnPiece& column : piece.columns) column.look_up_waiting();
   };
   const auto finish = [&](int worker) {
     Piece& piece = pieces[worker];

@@ -26,6 +26,11 @@ class FieldScanner {
   std::string_view field();
   // The same, with the spaces around it.
   std::string_view padded_field();
+  // Whether a field lies outside the text, because quotes were taken out of it.
+  bool is_a_copy(std::string_view field) const {
+    return reinterpret_cast<uintptr_t>(field.data()) - reinterpret_cast<uintptr_t>(unquoted_.data()) <=
+           unquoted_.size();
+  }
   bool ends_field(char c) const { return c == separator_ || c == '\n'; }
 
   const char* at;

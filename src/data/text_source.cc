@@ -113,6 +113,11 @@ void TextSource::rewind() {
   start();
 }
 
+size_t TextSource::cut_at_line(std::string_view text) {
+  const void* const last = text.empty() ? nullptr : memrchr(text.data(), '\n', text.size());
+  return last == nullptr ? 0 : static_cast<const char*>(last) - text.data() + 1;
+}
+
 std::string_view TextSource::sample() const {
   const size_t cut = cut_at_line(pending_);
   return std::string_view(pending_).substr(0, cut > 0 ? cut : pending_.size());

@@ -53,7 +53,7 @@ class TextSource {
   void parse(FindCut find_cut, size_t most_bytes, Monitor& monitor, FunctionRef<void(const Chunk&, int)> work,
              FunctionRef<void(int)> finish);
 
-  static size_t cut_at_line(std::string_view text) { return text.rfind('\n') + 1; }
+  static size_t cut_at_line(std::string_view text);
 
  private:
   enum class Encoding { Ascii, Utf8, Windows1252, Utf16Little, Utf16Big };

@@ -7,6 +7,7 @@
 
 #include "core/random.h"
 #include "data/batch_reader.h"
+#include "data/numbers.h"
 #include "sparseflow/core/threads.h"
 #include "support/paths.h"
 
@@ -108,3 +109,27 @@ TEST(Reader, ReadsBackWhatWasWritten) {
 
 }  // namespace
 }  // namespace sparseflow::testing
+
+namespace sparseflow {
+
+TEST(Numbers, AreReadAsStrtodReadsThem) {
+  Random random(0);
+  const auto digits = [&] {
+    std::string text(random.below(12), '0');
+    for (char& digit : text) digit = static_cast<char>('0' + random.below(10));
+    return text;
+  };
+  for (int trial = 0; trial < 50'000; ++trial) {
+    std::string number = std::array{"", "-", "+"}[random.below(3)] + digits();
+    if (random.below(3) > 0) number += "." + digits();
+    const std::string text = number + ",;|/:\xb5"[random.below(6)] + std::string(random.below(10), '7');
+    char* expected_end = nullptr;
+    const double expected = std::strtod(text.c_str(), &expected_end);
+    double value = 0;
+    const char* const end = scan_number(text.data(), text.data() + text.size(), value);
+    ASSERT_EQ(end == nullptr ? text.data() : end, expected_end) << text;
+    ASSERT_EQ(value, expected) << text;
+  }
+}
+
+}  // namespace sparseflow
