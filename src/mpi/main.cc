@@ -27,16 +27,23 @@ class MpiCollective final : public Collective {
       std::memmove(values.data() + cuts[ranks::own()], values.data(), counts[ranks::own()] * sizeof(int64_t));
       return;
     }
-    // Open MPI's own allocates and copies the whole list each time.
+    // Open MPI's own allocates and copies the whole list each time. These pieces are added while they are in the cache.
+    constexpr int64_t kPiece = 32'768;
     const size_t own = ranks::own();
-    received_.resize(counts[own]);
+    received_.resize(kPiece);
     for (size_t step = 1; step < ranks::count(); ++step) {
       const auto to = static_cast<int>((own + step) % ranks::count()),
                  from = static_cast<int>((own + ranks::count() - step) % ranks::count());
-      MPI_Sendrecv(values.data() + cuts[to], counts[to], MPI_UINT64_T, to, 0, received_.data(), counts[own],
-                   MPI_UINT64_T, from, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
-      int64_t* const sums = values.data() + cuts[own];
-      std::transform(received_.begin(), received_.end(), sums, sums, std::plus<uint64_t>());
+      for (int64_t done = 0; done < std::ranges::max(counts); done += kPiece) {
+        const auto piece_of = [&](size_t rank) {
+          const int64_t start = std::min<int64_t>(done, counts[rank]);
+          return values.subspan(cuts[rank] + start, std::min(kPiece, counts[rank] - start));
+        };
+        const std::span<int64_t> sent = piece_of(to), sums = piece_of(own);
+        MPI_Sendrecv(sent.data(), as_count(sent.size()), MPI_UINT64_T, to, 0, received_.data(), as_count(sums.size()),
+                     MPI_UINT64_T, from, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
+        std::transform(sums.begin(), sums.end(), received_.begin(), sums.begin(), std::plus<uint64_t>());
+      }
     }
   }
 

@@ -88,8 +88,7 @@ void Grower::sum_shard(Shard& shard, size_t leaf, bool clears, Cell* histogram) 
 }
 
 void Grower::search_by_children(Leaf& smaller, Leaf* larger, size_t summed_shards) {
-  if (ranks::are_several()) exchange_sums(std::exchange(summed_shards, 1));
-  const auto search = [&](size_t child, int) {
+  const auto search_child = [&](size_t child, int) {
     Leaf& leaf = child == 0 ? smaller : *larger;
     if (!may_split(leaf)) return;
     const SplitFinder finder(matrix_, rules_, scales_, leaf.sums);
@@ -111,8 +110,14 @@ void Grower::search_by_children(Leaf& smaller, Leaf* larger, size_t summed_shard
     }
   };
   const ThreadCount threads(shards_.size() == 1 ? 1 : 0);
-  parallel_for(larger != nullptr ? 2 : 1, search);
-  if (!ranks::are_several()) return;
+  parallel_for(larger != nullptr ? 2 : 1, search_child);
+}
+
+void Grower::search_on_ranks(size_t smaller_number, Leaf* larger, size_t summed_shards) {
+  Leaf& smaller = leaves_[smaller_number];
+  exchange_sums(summed_shards);
+  std::swap(smaller.histogram, shards_[0].histogram);
+  search_by_tiles(smaller_number, larger);
   for (const auto& [small, large] :
        ranks::joined(std::vector{std::pair(smaller.best, larger != nullptr ? larger->best : Candidate())})) {
     if (small.beats(smaller.best)) smaller.best = small;
@@ -128,11 +133,14 @@ void Grower::search_by_tiles(size_t smaller_number, Leaf* larger) {
     Candidate smaller, larger;
   };
   std::vector<Bests> bests(thread_count());
-  parallel_for(used_tiles_.size(), [&](size_t number, int worker) {
-    const Tile& tile = *used_tiles_[number];
+  parallel_for(searched_tiles_.size(), [&](size_t number, int worker) {
+    const Tile& tile = *searched_tiles_[number];
     Cell* const cells = smaller.histogram.data();
-    matrix_.clear(tile, cells);
-    for (const Shard& shard : shards_) matrix_.add_rows(tile, shard.sampled.rows_of(smaller_number), gradients_, cells);
+    if (!is_narrow_) {
+      matrix_.clear(tile, cells);
+      for (const Shard& shard : shards_)
+        matrix_.add_rows(tile, shard.sampled.rows_of(smaller_number), gradients_, cells);
+    }
     matrix_.complete(tile, smaller.sums.total, cells);
     if (may_split(smaller)) small_finder.search(tile, cells, *is_used_, bests[worker].smaller);
     if (larger == nullptr || !may_split(*larger)) return;
@@ -145,6 +153,11 @@ void Grower::search_by_tiles(size_t smaller_number, Leaf* larger) {
     if (best.smaller.beats(smaller.best)) smaller.best = best.smaller;
     if (larger != nullptr && best.larger.beats(larger->best)) larger->best = best.larger;
   }
+}
+
+void Grower::search(size_t smaller, Leaf* larger, size_t summed_shards) {
+  if (ranks::are_several()) return search_on_ranks(smaller, larger, summed_shards);
+  is_narrow_ ? search_by_children(leaves_[smaller], larger, summed_shards) : search_by_tiles(smaller, larger);
 }
 
 // A sparse feature is spread over a column of zeros, as its bins' differences from the usual one.
@@ -224,8 +237,7 @@ void Grower::split(size_t number, bool is_last) {
   right.histogram = take_histogram();
   if (left_is_smaller) std::swap(left.histogram, right.histogram);
   Leaf* const larger = left_is_smaller ? &right : &left;
-  is_narrow_ ? search_by_children(leaves_[smaller], larger, is_shared ? shards_.size() : 1)
-             : search_by_tiles(smaller, larger);
+  search(smaller, larger, is_shared ? shards_.size() : 1);
   for (Leaf* const leaf : {&left, &right}) {
     if (!leaf->best.exists()) spare_histograms_.push_back(std::move(leaf->histogram));
   }
@@ -244,14 +256,14 @@ Tree Grower::grow(const Cell* gradients, const Scales& scales, Cell total, const
     return used;
   };
   used_tiles_ = used_of(matrix_.tiles());
-  searched_tiles_ = used_of(own_tiles_);
+  searched_tiles_ = ranks::are_several() ? used_of(own_tiles_) : used_tiles_;
   leaves_.clear();
   leaves_.reserve(rules_.most_leaves);
-  Leaf& root = leaves_.emplace_back(Leaf{.sums = {total, count_rows(0)}, .histogram = take_histogram()});
+  leaves_.push_back(Leaf{.sums = {total, count_rows(0)}, .histogram = take_histogram()});
   if (is_narrow_)
     for_each_shard(static_cast<double>(matrix_.rows()),
                    [&](Shard& shard) { sum_shard(shard, 0, true, shard.histogram.data()); });
-  is_narrow_ ? search_by_children(root, nullptr, shards_.size()) : search_by_tiles(0, nullptr);
+  search(0, nullptr, shards_.size());
 
   Tree tree;
   while (std::ssize(leaves_) < rules_.most_leaves) {

@@ -58,6 +58,8 @@ class Grower {
   void divide_features();
   void exchange_sums(size_t summed_shards);
   // `larger` has the parent's histogram, or is null for the root.
+  void search(size_t smaller, Leaf* larger, size_t summed_shards);
+  void search_on_ranks(size_t smaller, Leaf* larger, size_t summed_shards);
   void search_by_children(Leaf& smaller, Leaf* larger, size_t summed_shards);
   void search_by_tiles(size_t smaller, Leaf* larger);
 
