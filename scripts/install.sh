@@ -80,10 +80,11 @@ benchmark_data() {
 }
 
 # Builds a wheel that carries the libraries it needs, in dist/, and prints its path.
+# Later versions of auditwheel refuse Debian 12's patchelf.
 build_wheel() {
   local tools
   need_packages "${BUILD_PACKAGES[@]}" python3-dev patchelf &&
-    tools=$(python_environment wheel auditwheel scikit-build-core nanobind==2.9.2)/bin &&
+    tools=$(python_environment wheel auditwheel==6.1.0 scikit-build-core nanobind==2.9.2)/bin &&
     rm -rf build/wheel/plain dist &&
     CCACHE_BASEDIR=$PWD "$tools/pip" wheel --quiet --no-deps --no-build-isolation --wheel-dir build/wheel/plain . \
       -Cbuild-dir=build/wheel -Ccmake.define.CMAKE_CXX_COMPILER_LAUNCHER=ccache >&2 &&
