@@ -27,7 +27,8 @@ def faults_of(path: Path, folder: str, is_public: bool) -> Iterator[str]:
         yield f"{path}: the folder {folder} has no row in {Path(__file__).name}"
         return
     for number, line in enumerate(path.read_text().splitlines(), start=1):
-        if not (match := INCLUDE.match(line)):
+        # A folder may keep headers for installing in an `include` of its own.
+        if not (match := INCLUDE.match(line)) or (path.parent / "include" / match[2]).exists():
             continue
         used = match[2].partition("/")[0]
         if is_public and not match[1]:

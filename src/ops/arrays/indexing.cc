@@ -198,9 +198,8 @@ void unique(KernelCall& call) {
              tsl::robin_map<Key, int64_t, decltype(hash)> place_of(64);
              const Tensor keys = cast(values, dtype_of<T>());
              for (int64_t i = 0; const Key key : keys.values<T>()) {
-               // NOLINTNEXTLINE(misc-redundant-expression): each NaN is new
-               places[i] =
-                   key == key ? place_of.try_emplace(key, std::ssize(firsts)).first->second : std::ssize(firsts);
+               const bool is_nan = key != key;  // NOLINT(misc-redundant-expression): each NaN is new
+               places[i] = is_nan ? std::ssize(firsts) : place_of.try_emplace(key, std::ssize(firsts)).first->second;
                if (places[i] == std::ssize(firsts)) firsts.push_back(i);
                ++i;
              }
