@@ -23,8 +23,9 @@ std::atomic<size_t> held_bytes = 0;
 bool belongs_on_disk(size_t bytes, Use use) {
   constexpr size_t kLeastBulk = 16 << 10;
   const size_t limit = MemoryLimit::bytes();
-  return limit > 0 &&
-         (use == Use::Bulk ? bytes >= kLeastBulk : bytes >= kLeastCounted && held_bytes + bytes > limit / 4);
+  if (limit == 0) return false;
+  if (use == Use::Bulk) return bytes >= kLeastBulk;
+  return bytes >= kLeastCounted && held_bytes + bytes > (use == Use::Scattered ? limit * 2 / 5 : limit / 4);
 }
 
 [[noreturn]] void out_of_memory(size_t count, size_t element_bytes) {
@@ -43,7 +44,7 @@ size_t rounded_bytes(size_t count, size_t element_bytes) {
 
 Pages::Pages(size_t count, size_t element_bytes, Use use) : bytes_(rounded_bytes(count, element_bytes)), use_(use) {
   if (belongs_on_disk(bytes_, use)) {
-    auto block = std::make_unique<SpilledBlock>(use == Use::Working);
+    auto block = std::make_unique<SpilledBlock>(use != Use::Bulk);
     block->grow(bytes_);
     spilled_ = block.release();
     data_ = spilled_->data();
@@ -52,7 +53,6 @@ Pages::Pages(size_t count, size_t element_bytes, Use use) : bytes_(rounded_bytes
     data_ = mmap(nullptr, bytes_, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     if (data_ == MAP_FAILED) out_of_memory(count, element_bytes);
     madvise(data_, bytes_, MADV_HUGEPAGE);
-
   } else if (bytes_ > 0) {
     data_ = std::aligned_alloc(kCacheLine, bytes_);
     if (data_ == nullptr) out_of_memory(count, element_bytes);
@@ -67,7 +67,6 @@ Pages::~Pages() {
     delete spilled_;
   } else if (is_mapped(bytes_)) {
     munmap(data_, bytes_);
-
   } else {
     std::free(data_);
   }

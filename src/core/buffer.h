@@ -14,8 +14,9 @@ namespace sparseflow {
 
 class SpilledBlock;
 
-// Under a MemoryLimit, bulk data goes to disk at once, and working memory only when there is too much of it.
-enum class Use : uint8_t { Working, Bulk };
+// Under a MemoryLimit, bulk data goes to disk at once, and working memory only when there is too much of it. What is
+// written all over goes last.
+enum class Use : uint8_t { Working, Bulk, Scattered };
 
 // Zeroed memory, aligned to a cache line. A large block has its own huge pages, which cost nothing until they are
 // touched, grow without a copy, and go back to the system when freed.

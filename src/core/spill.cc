@@ -53,6 +53,7 @@ struct Spills {
   std::optional<File> figures;
   Random random{0};
   size_t peak = 0;
+  size_t least_since_drop = 0;
 };
 
 Spills& spills() {
@@ -75,29 +76,34 @@ Footprint measure(Spills& all) {
 }
 
 // Passes over the rows are cycles, for which dropping the oldest pages would be the worst choice, so these are random.
-// Says whether the process was above `high`.
-bool drop_pages(Spills& all, bool of_working_blocks, size_t high) {
+// Says what is resident afterwards.
+size_t drop_pages(Spills& all, bool of_working_blocks, size_t resident, size_t high) {
   constexpr size_t kPiece = 1 << 20;
-  const size_t limit = MemoryLimit::bytes();
-  const auto [resident, in_files] = measure(all);
-  if (resident <= high || in_files <= limit / 8) return false;
-  const double share = 0.25 + 3 * static_cast<double>(resident - high) / static_cast<double>(limit - high);
+  const double share =
+      0.25 + 3 * static_cast<double>(resident - high) / static_cast<double>(MemoryLimit::bytes() - high);
   for (const SpilledBlock* block : all.blocks) {
-    const size_t piece = share >= 1 ? block->bytes() : std::max(kPiece, block->bytes() / 64 / kPiece * kPiece);
+    const size_t piece = share >= 1 ? block->bytes() : std::max(kPiece, block->bytes() / 32 / kPiece * kPiece);
     for (size_t at = 0; at < block->bytes() && block->is_working() == of_working_blocks; at += piece) {
       if (all.random.unit() < share) madvise(block->data() + at, std::min(piece, block->bytes() - at), MADV_DONTNEED);
     }
   }
-  return true;
+  return measure(all).resident;
 }
 
 void give_pages_back() {
   Spills& all = spills();
   const std::lock_guard lock(all.mutex);
   const size_t limit = MemoryLimit::bytes();
+  if (limit == 0) return;
   // The trainers go on between two looks, so it starts well below the limit.
   const size_t margin = std::max(limit / 5, std::min<size_t>(limit * 2 / 5, 256 << 20));
-  if (limit > 0 && drop_pages(all, false, limit - margin)) drop_pages(all, true, limit - margin / 2);
+  const size_t high = limit - margin, highest_working = limit - margin * 2 / 3;
+  auto [resident, in_files] = measure(all);
+  all.least_since_drop = std::min(all.least_since_drop, resident);
+  // A drop takes many system calls, so it waits until there is something new to drop.
+  if (resident <= high || resident < all.least_since_drop + margin / 8 || in_files <= limit / 8) return;
+  resident = drop_pages(all, false, resident, high);
+  all.least_since_drop = resident > highest_working ? drop_pages(all, true, resident, highest_working) : resident;
 }
 
 }  // namespace
@@ -142,7 +148,7 @@ MemoryLimit::MemoryLimit(const std::string& size, const std::string& cache_folde
   ++spills().limits;
   spills().space = std::move(space);
   spills().figures = std::move(figures);
-  spills().peak = 0;
+  spills().peak = spills().least_since_drop = 0;
   bytes_ = limit;
 }
 

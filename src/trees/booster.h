@@ -44,6 +44,7 @@ class Booster {
   const TrainingMatrix& matrix_;
   const Task& task_;
   BoostingRules rules_;
+  const bool has_all_rows_;
   Grower grower_;
   const size_t step_;  // the rows, padded
   const size_t all_steps_ = (matrix_.all_rows() + kRowPadding - 1) / kRowPadding * kRowPadding;
@@ -56,7 +57,6 @@ class Booster {
   Buffer<float> labels_, weights_, scores_, probabilities_, gradients_, hessians_;
   Buffer<Cell> cells_;
   Buffer<uint8_t> is_fitted_;
-  bool has_all_rows_;
   std::vector<GradientTotals> block_totals_;
   std::vector<uint8_t> is_used_;
   int copies_ = 1;

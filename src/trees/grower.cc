@@ -10,11 +10,19 @@ namespace {
 
 // Handing work to another thread takes about a microsecond.
 constexpr double kLeastSharedWork = 2500;
-constexpr size_t kMostNarrowCells = 16'384;
+constexpr size_t kMostNarrowCells = 16'384, kMostAlwaysKeptCells = 262'144;
+
+void add_to(std::span<Cell> sums, std::span<const Cell> part) {
+  std::ranges::transform(sums, part, sums.begin(), std::plus());
+}
+
+void take_from(std::span<Cell> sums, std::span<const Cell> part) {
+  std::ranges::transform(sums, part, sums.begin(), std::minus());
+}
 
 }  // namespace
 
-Grower::Grower(const TrainingMatrix& matrix, const GrowthRules& rules)
+Grower::Grower(const TrainingMatrix& matrix, const GrowthRules& rules, bool has_passengers)
     : matrix_(matrix),
       rules_(rules),
       is_narrow_(matrix.cells() <= kMostNarrowCells || matrix.tiles().size() == 1 || ranks::are_several()) {
@@ -24,8 +32,8 @@ Grower::Grower(const TrainingMatrix& matrix, const GrowthRules& rules)
   for (size_t i = 0; i < count; ++i) {
     const size_t begin = blocks * i / count * kRowBlock,
                  end = std::min(matrix.rows(), blocks * (i + 1) / count * kRowBlock);
-    shards_.push_back({begin, end, RowPartition(end - begin), RowPartition(end - begin),
-                       Buffer<Cell>(is_narrow_ ? matrix.cells() : 0)});
+    shards_.push_back({begin, end, RowPartition(end - begin), RowPartition(has_passengers ? end - begin : 0),
+                       Buffer<Cell>(is_narrow_ ? matrix.cells() : 0, Use::Scattered)});
   }
 }
 
@@ -45,13 +53,11 @@ void Grower::divide_features() {
 
 // Afterwards the first shard has the totals of this rank's features.
 void Grower::exchange_sums(size_t summed_shards) {
-  Cell* const cells = shards_[0].histogram.data();
   for (const Tile* tile : used_tiles_) {
-    const size_t begin = matrix_.first_cell(tile->first_feature), end = matrix_.first_cell(tile->end_feature);
     for (size_t number = 1; number < summed_shards; ++number)
-      std::transform(cells + begin, cells + end, &shards_[number].histogram[begin], cells + begin, std::plus());
+      add_to(matrix_.part_of(shards_[0].histogram, *tile), matrix_.part_of(shards_[number].histogram, *tile));
   }
-  ranks::sum_parts({cells, matrix_.cells()}, cell_cuts_);
+  ranks::sum_parts(shards_[0].histogram, cell_cuts_);
 }
 
 void Grower::for_each_shard(double work, FunctionRef<void(Shard&)> visit) {
@@ -67,11 +73,22 @@ bool Grower::may_split(const Leaf& leaf) const {
          (rules_.most_depth == 0 || leaf.depth < rules_.most_depth);
 }
 
+// Summing a leaf's rows again is cheaper than keeping a large histogram with more cells than they have entries.
+bool Grower::is_worth_a_histogram(const Leaf& leaf) const {
+  return may_split(leaf) &&
+         (matrix_.cells() <= kMostAlwaysKeptCells ||
+          static_cast<double>(leaf.sums.rows) * matrix_.cells_a_row() >= static_cast<double>(matrix_.cells()));
+}
+
 Buffer<Cell> Grower::take_histogram() {
   if (spare_histograms_.empty()) return Buffer<Cell>(matrix_.cells());
   Buffer<Cell> histogram = std::move(spare_histograms_.back());
   spare_histograms_.pop_back();
   return histogram;
+}
+
+void Grower::drop_histogram(Leaf& leaf) {
+  if (!leaf.histogram.empty()) spare_histograms_.push_back(std::exchange(leaf.histogram, {}));
 }
 
 size_t Grower::count_rows(size_t leaf) const {
@@ -80,10 +97,11 @@ size_t Grower::count_rows(size_t leaf) const {
   return ranks::total(rows);
 }
 
-void Grower::sum_shard(Shard& shard, size_t leaf, bool clears, Cell* histogram) const {
+void Grower::sum_shard(Shard& shard, size_t leaf, bool clears, std::span<Cell> histogram) const {
   for (const Tile* tile : used_tiles_) {
-    if (clears) matrix_.clear(*tile, histogram);
-    matrix_.add_rows(*tile, shard.sampled.rows_of(leaf), gradients_, histogram);
+    const std::span<Cell> part = matrix_.part_of(histogram, *tile);
+    if (clears) std::ranges::fill(part, 0);
+    matrix_.add_rows(*tile, shard.sampled.rows_of(leaf), gradients_, part);
   }
 }
 
@@ -92,17 +110,16 @@ void Grower::search_by_children(Leaf& smaller, Leaf* larger, size_t summed_shard
     Leaf& leaf = child == 0 ? smaller : *larger;
     if (!may_split(leaf)) return;
     const SplitFinder finder(matrix_, rules_, scales_, leaf.sums);
-    Cell* const cells = leaf.histogram.data();
     for (const Tile* tile : searched_tiles_) {
-      const size_t begin = matrix_.first_cell(tile->first_feature), end = matrix_.first_cell(tile->end_feature);
+      const std::span<Cell> cells = matrix_.part_of(leaf.histogram, *tile);
       for (size_t number = 0; number < summed_shards; ++number) {
-        const Cell* const part = shards_[number].histogram.data();
+        const std::span<const Cell> part = matrix_.part_of(shards_[number].histogram, *tile);
         if (child == 1) {
-          std::transform(cells + begin, cells + end, part + begin, cells + begin, std::minus());
+          take_from(cells, part);
         } else if (number == 0) {
-          std::copy(part + begin, part + end, cells + begin);
+          std::ranges::copy(part, cells.begin());
         } else {
-          std::transform(cells + begin, cells + end, part + begin, cells + begin, std::plus());
+          add_to(cells, part);
         }
       }
       matrix_.complete(*tile, leaf.sums.total, cells);
@@ -116,13 +133,23 @@ void Grower::search_by_children(Leaf& smaller, Leaf* larger, size_t summed_shard
 void Grower::search_on_ranks(size_t smaller_number, Leaf* larger, size_t summed_shards) {
   Leaf& smaller = leaves_[smaller_number];
   exchange_sums(summed_shards);
-  std::swap(smaller.histogram, shards_[0].histogram);
   search_by_tiles(smaller_number, larger);
   for (const auto& [small, large] :
        ranks::joined(std::vector{std::pair(smaller.best, larger != nullptr ? larger->best : Candidate())})) {
     if (small.beats(smaller.best)) smaller.best = small;
     if (larger != nullptr && large.beats(larger->best)) larger->best = large;
   }
+}
+
+// A rank has its sums from the exchange.
+std::span<Cell> Grower::sum_tile(const Tile& tile, size_t leaf, int worker) {
+  if (ranks::are_several()) return matrix_.part_of(shards_[0].histogram, tile);
+  const size_t size = matrix_.cells_in(tile);
+  if (tile_sums_[worker].size() < size) tile_sums_[worker] = Buffer<Cell>(size, Use::Scattered);
+  const std::span<Cell> sums = std::span(tile_sums_[worker]).first(size);
+  std::ranges::fill(sums, 0);
+  for (const Shard& shard : shards_) matrix_.add_rows(tile, shard.sampled.rows_of(leaf), gradients_, sums);
+  return sums;
 }
 
 void Grower::search_by_tiles(size_t smaller_number, Leaf* larger) {
@@ -133,20 +160,16 @@ void Grower::search_by_tiles(size_t smaller_number, Leaf* larger) {
     Candidate smaller, larger;
   };
   std::vector<Bests> bests(thread_count());
+  tile_sums_.resize(bests.size());
   parallel_for(searched_tiles_.size(), [&](size_t number, int worker) {
     const Tile& tile = *searched_tiles_[number];
-    Cell* const cells = smaller.histogram.data();
-    if (!is_narrow_) {
-      matrix_.clear(tile, cells);
-      for (const Shard& shard : shards_)
-        matrix_.add_rows(tile, shard.sampled.rows_of(smaller_number), gradients_, cells);
-    }
+    const std::span<Cell> cells = sum_tile(tile, smaller_number, worker);
     matrix_.complete(tile, smaller.sums.total, cells);
+    if (!smaller.histogram.empty()) std::ranges::copy(cells, matrix_.part_of(smaller.histogram, tile).begin());
     if (may_split(smaller)) small_finder.search(tile, cells, *is_used_, bests[worker].smaller);
     if (larger == nullptr || !may_split(*larger)) return;
-    const size_t begin = matrix_.first_cell(tile.first_feature), end = matrix_.first_cell(tile.end_feature);
-    Cell* const rest = larger->histogram.data();
-    std::transform(rest + begin, rest + end, cells + begin, rest + begin, std::minus());
+    const std::span<Cell> rest = matrix_.part_of(larger->histogram, tile);
+    take_from(rest, cells);
     large_finder.search(tile, rest, *is_used_, bests[worker].larger);
   });
   for (const Bests& best : bests) {
@@ -156,8 +179,28 @@ void Grower::search_by_tiles(size_t smaller_number, Leaf* larger) {
 }
 
 void Grower::search(size_t smaller, Leaf* larger, size_t summed_shards) {
-  if (ranks::are_several()) return search_on_ranks(smaller, larger, summed_shards);
-  is_narrow_ ? search_by_children(leaves_[smaller], larger, summed_shards) : search_by_tiles(smaller, larger);
+  Leaf& leaf = leaves_[smaller];
+  const bool keeps = is_worth_a_histogram(leaf);
+  if (keeps || (is_narrow_ && !ranks::are_several())) leaf.histogram = take_histogram();
+  if (ranks::are_several()) {
+    search_on_ranks(smaller, larger, summed_shards);
+  } else if (is_narrow_) {
+    search_by_children(leaf, larger, summed_shards);
+  } else {
+    search_by_tiles(smaller, larger);
+  }
+  if (!keeps || !leaf.best.exists()) drop_histogram(leaf);
+  if (larger != nullptr && !(larger->best.exists() && is_worth_a_histogram(*larger)))
+    drop_histogram(*larger);
+}
+
+void Grower::search_alone(size_t leaf) {
+  if (!may_split(leaves_[leaf])) return;
+  if (is_narrow_) {
+    for_each_shard(static_cast<double>(leaves_[leaf].sums.rows),
+                   [&](Shard& shard) { sum_shard(shard, leaf, true, shard.histogram); });
+  }
+  search(leaf, nullptr, shards_.size());
 }
 
 // A sparse feature is spread over a column of zeros, as its bins' differences from the usual one.
@@ -223,23 +266,22 @@ void Grower::split(size_t number, bool is_last) {
 
   const Router router = router_for(chosen);
   const double work = static_cast<double>(left.sums.rows) * (1 + (is_narrow_ ? matrix_.cells_a_row() / 8 : 0));
-  const bool is_shared = work >= kLeastSharedWork;
+  const bool is_shared = work >= kLeastSharedWork, subtracts = !left.histogram.empty();
   for_each_shard(work, [&](Shard& shard) {
     shard.sampled.split(number, router.column, router.sides);
     shard.passengers.split(number, router.column, router.sides);
-    if (is_narrow_ && goes_on)
-      sum_shard(shard, smaller, is_shared || &shard == shards_.data(),
-                (is_shared ? shard : shards_[0]).histogram.data());
+    if (is_narrow_ && goes_on && subtracts)
+      sum_shard(shard, smaller, is_shared || &shard == shards_.data(), (is_shared ? shard : shards_[0]).histogram);
   });
   right.sums.rows = count_rows(new_number);
   left.sums.rows -= right.sums.rows;
-  if (!goes_on || !(may_split(left) || may_split(right))) return;
-  right.histogram = take_histogram();
-  if (left_is_smaller) std::swap(left.histogram, right.histogram);
-  Leaf* const larger = left_is_smaller ? &right : &left;
-  search(smaller, larger, is_shared ? shards_.size() : 1);
-  for (Leaf* const leaf : {&left, &right}) {
-    if (!leaf->best.exists()) spare_histograms_.push_back(std::move(leaf->histogram));
+  if (!goes_on || !(may_split(left) || may_split(right))) return drop_histogram(left);
+  if (subtracts) {
+    if (left_is_smaller) std::swap(left.histogram, right.histogram);
+    search(smaller, left_is_smaller ? &right : &left, is_shared ? shards_.size() : 1);
+  } else {
+    search_alone(left_is_smaller ? new_number : number);
+    search_alone(smaller);
   }
 }
 
@@ -259,11 +301,8 @@ Tree Grower::grow(const Cell* gradients, const Scales& scales, Cell total, const
   searched_tiles_ = ranks::are_several() ? used_of(own_tiles_) : used_tiles_;
   leaves_.clear();
   leaves_.reserve(rules_.most_leaves);
-  leaves_.push_back(Leaf{.sums = {total, count_rows(0)}, .histogram = take_histogram()});
-  if (is_narrow_)
-    for_each_shard(static_cast<double>(matrix_.rows()),
-                   [&](Shard& shard) { sum_shard(shard, 0, true, shard.histogram.data()); });
-  search(0, nullptr, shards_.size());
+  leaves_.push_back(Leaf{.sums = {total, count_rows(0)}});
+  search_alone(0);
 
   Tree tree;
   while (std::ssize(leaves_) < rules_.most_leaves) {
@@ -278,7 +317,7 @@ Tree Grower::grow(const Cell* gradients, const Scales& scales, Cell total, const
     tree.values.push_back(
         static_cast<float>(SplitFinder(matrix_, rules_, scales_, leaf.sums).value_of(leaf.sums.total)));
     tree.rows.push_back(static_cast<float>(std::max<size_t>(leaf.sums.rows, 1)));
-    if (!leaf.histogram.empty()) spare_histograms_.push_back(std::move(leaf.histogram));
+    drop_histogram(leaf);
   }
   return tree;
 }

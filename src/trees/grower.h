@@ -15,7 +15,7 @@ struct Shard {
 };
 
 // Grows a tree leaf by leaf, always splitting the one that gains most (Shi 2007; Ke et al. 2017). Only the smaller
-// child's histogram is summed; the other's is what remains of the parent's.
+// child's histogram is summed; the other's is what remains of the parent's, if the parent kept one.
 //
 // With few cells, each shard sums a histogram of its own. With many, threads take tiles. Sums are integers, so the
 // tree is the same either way, on any number of threads. Of several ranks, each gets the sums of some features and
@@ -25,7 +25,7 @@ class Grower {
   // Shards start at multiples of this.
   static constexpr size_t kRowBlock = 1024;
 
-  Grower(const TrainingMatrix& matrix, const GrowthRules& rules);
+  Grower(const TrainingMatrix& matrix, const GrowthRules& rules, bool has_passengers);
 
   std::vector<Shard>& shards() { return shards_; }
   // On threads of their own if `work`, in nanoseconds or so, is worth it.
@@ -40,7 +40,7 @@ class Grower {
     LeafSums sums;
     int depth = 0;
     Candidate best;
-    Buffer<Cell> histogram;
+    Buffer<Cell> histogram;  // if it keeps one
   };
   struct Router {
     const uint8_t* column;
@@ -48,16 +48,20 @@ class Grower {
   };
 
   bool may_split(const Leaf& leaf) const;
+  bool is_worth_a_histogram(const Leaf& leaf) const;
   Buffer<Cell> take_histogram();
+  void drop_histogram(Leaf& leaf);
   Split describe(size_t leaf, Tree& tree) const;
   Router router_for(const Candidate& candidate);
   void split(size_t leaf, bool is_last);
   void bound_children(const Candidate& candidate, LeafSums& left, LeafSums& right) const;
   size_t count_rows(size_t leaf) const;
-  void sum_shard(Shard& shard, size_t leaf, bool clears, Cell* histogram) const;
+  void sum_shard(Shard& shard, size_t leaf, bool clears, std::span<Cell> histogram) const;
+  std::span<Cell> sum_tile(const Tile& tile, size_t leaf, int worker);
   void divide_features();
   void exchange_sums(size_t summed_shards);
-  // `larger` has the parent's histogram, or is null for the root.
+  void search_alone(size_t leaf);
+  // `larger` has the parent's histogram, or is null.
   void search(size_t smaller, Leaf* larger, size_t summed_shards);
   void search_on_ranks(size_t smaller, Leaf* larger, size_t summed_shards);
   void search_by_children(Leaf& smaller, Leaf* larger, size_t summed_shards);
@@ -68,6 +72,7 @@ class Grower {
   const bool is_narrow_;
   std::vector<Shard> shards_;
   std::vector<Buffer<Cell>> spare_histograms_;
+  std::vector<Buffer<Cell>> tile_sums_;  // by thread
   Buffer<uint8_t> sparse_column_;
   std::span<const uint32_t> expanded_;  // its rows that may not be zero
   std::vector<size_t> cell_cuts_;       // between the ranks' features

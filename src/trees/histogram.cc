@@ -15,7 +15,7 @@ template <size_t kWidth, bool kPrefetches>
 void add_dense_rows(const uint8_t* bins, const size_t* first_cells, std::span<const uint32_t> rows,
                     const Cell* gradients, Cell* histogram) {
   std::array<Cell*, kWidth> cells;
-  for (size_t f = 0; f < kWidth; ++f) cells[f] = histogram + first_cells[f];
+  for (size_t f = 0; f < kWidth; ++f) cells[f] = histogram + (first_cells[f] - first_cells[0]);
   for (const uint32_t* at = rows.data(); at != rows.data() + rows.size(); ++at) {
     // Lists of rows have room after their end.
     if (kPrefetches)
@@ -39,6 +39,7 @@ void add_sparse_rows(const Tile::SparseRows<Position>& tile, std::span<const uin
   const Position* const cells = tile.cells.data();
   for (const uint32_t* at = rows.data(); at != rows.data() + rows.size(); ++at) {
     __builtin_prefetch(starts + at[kRowsAhead]);
+    __builtin_prefetch(gradients + at[kRowsAhead]);
     const Position* const coming = cells + starts[at[kRowsAhead / 4]];
     __builtin_prefetch(coming);
     __builtin_prefetch(reinterpret_cast<const char*>(coming) + 64);
@@ -120,7 +121,7 @@ void TrainingMatrix::plan_sparse(size_t begin, size_t end) {
 template <class Position>
 Tile::SparseRows<Position> TrainingMatrix::sparse_rows_of(const Tile& tile) const {
   // These are written all over, so they become bulk data only when they are done.
-  Buffer<uint32_t> counted(rows_ + 2);
+  Buffer<uint32_t> counted(rows_ + 2, Use::Scattered);
   uint32_t* const starts = counted.data();
   for (size_t feature = tile.first_feature; feature < tile.end_feature; ++feature) {
     for_each_unusual(*features_[feature], 0, rows_,
@@ -147,7 +148,7 @@ Tile::SparseRows<Position> TrainingMatrix::sparse_rows_of(const Tile& tile) cons
 
 void TrainingMatrix::fill(Tile& tile) const {
   if (&tile >= tiles_.data() + dense_tiles_) {
-    if (first_cells_[tile.end_feature] - first_cells_[tile.first_feature] <= UINT16_MAX) {
+    if (cells_in(tile) <= UINT16_MAX) {
       tile.rows = sparse_rows_of<uint16_t>(tile);
     } else {
       tile.rows = sparse_rows_of<uint32_t>(tile);
@@ -163,40 +164,38 @@ void TrainingMatrix::fill(Tile& tile) const {
   tile.rows = std::move(bins);
 }
 
-void TrainingMatrix::clear(const Tile& tile, Cell* histogram) const {
-  std::fill(histogram + first_cells_[tile.first_feature], histogram + first_cells_[tile.end_feature], 0);
-}
-
 void TrainingMatrix::add_rows(const Tile& tile, std::span<const uint32_t> rows, const Cell* gradients,
-                              Cell* histogram) const {
-  const size_t run = MemoryLimit::bytes() > 0 ? 4 : rows.size();
+                              std::span<Cell> part) const {
+  const size_t run = MemoryLimit::bytes() > 0 ? 8 : rows.size();
   for (size_t at = 0; at < rows.size(); at += run) {
     MemoryLimit::jump();
-    add_run(tile, rows.subspan(at, std::min(run, rows.size() - at)), gradients, histogram);
+    add_run(tile, rows.subspan(at, std::min(run, rows.size() - at)), gradients, part.data());
   }
 }
 
 void TrainingMatrix::add_run(const Tile& tile, std::span<const uint32_t> rows, const Cell* gradients,
-                             Cell* histogram) const {
+                             Cell* part) const {
   static constexpr auto kCached = dense_kernels<false>(std::make_index_sequence<Tile::kMostDense>()),
                         kUncached = dense_kernels<true>(std::make_index_sequence<Tile::kMostDense>());
   const size_t* const first_cells = &first_cells_[tile.first_feature];
   if (const auto* bins = std::get_if<Buffer<uint8_t>>(&tile.rows)) {
     const bool is_cached = rows_ * tiles_.size() < 200'000;
     (is_cached ? kCached : kUncached)[tile.end_feature - tile.first_feature - 1](bins->data(), first_cells, rows,
-                                                                                 gradients, histogram);
+                                                                                 gradients, part);
   } else if (const auto* narrow = std::get_if<Tile::SparseRows<uint16_t>>(&tile.rows)) {
-    add_sparse_rows(*narrow, rows, gradients, histogram + *first_cells);
+    add_sparse_rows(*narrow, rows, gradients, part);
   } else {
-    add_sparse_rows(std::get<Tile::SparseRows<uint32_t>>(tile.rows), rows, gradients, histogram + *first_cells);
+    add_sparse_rows(std::get<Tile::SparseRows<uint32_t>>(tile.rows), rows, gradients, part);
   }
 }
 
-void TrainingMatrix::complete(const Tile& tile, Cell total, Cell* histogram) const {
+void TrainingMatrix::complete(const Tile& tile, Cell total, std::span<Cell> part) const {
   if (tile.rows.index() == 0) return;
+  Cell* cells = part.data();
   for (size_t feature = tile.first_feature; feature < tile.end_feature; ++feature) {
-    Cell* const cells = histogram + first_cells_[feature];
-    cells[usual_bins_[feature]] += total - std::accumulate(cells, histogram + first_cells_[feature + 1], Cell{0});
+    Cell* const end = cells + (first_cells_[feature + 1] - first_cells_[feature]);
+    cells[usual_bins_[feature]] += total - std::accumulate(cells, end, Cell{0});
+    cells = end;
   }
 }
 

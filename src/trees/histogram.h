@@ -48,16 +48,21 @@ class TrainingMatrix {
   // ties.
   uint32_t rank_of(size_t feature) const { return ranks_[feature]; }
 
-  void clear(const Tile& tile, Cell* histogram) const;
-  void add_rows(const Tile& tile, std::span<const uint32_t> rows, const Cell* gradients, Cell* histogram) const;
+  size_t cells_in(const Tile& tile) const { return first_cells_[tile.end_feature] - first_cells_[tile.first_feature]; }
+  std::span<Cell> part_of(std::span<Cell> histogram, const Tile& tile) const {
+    return histogram.subspan(first_cells_[tile.first_feature], cells_in(tile));
+  }
+
+  // `part` is the tile's part of a histogram.
+  void add_rows(const Tile& tile, std::span<const uint32_t> rows, const Cell* gradients, std::span<Cell> part) const;
   // Gives each usual bin of a sparse tile what the other bins leave of the total.
-  void complete(const Tile& tile, Cell total, Cell* histogram) const;
+  void complete(const Tile& tile, Cell total, std::span<Cell> part) const;
 
  private:
   void plan_dense(size_t begin, size_t end);
   void plan_sparse(size_t begin, size_t end);
   void fill(Tile& tile) const;
-  void add_run(const Tile& tile, std::span<const uint32_t> rows, const Cell* gradients, Cell* histogram) const;
+  void add_run(const Tile& tile, std::span<const uint32_t> rows, const Cell* gradients, Cell* part) const;
   template <class Position>
   Tile::SparseRows<Position> sparse_rows_of(const Tile& tile) const;
 

@@ -100,11 +100,11 @@ void SplitFinder::search_category(uint32_t feature, const Cell* cells, Candidate
   }
 }
 
-void SplitFinder::search(const Tile& tile, const Cell* histogram, const std::vector<uint8_t>& is_used,
+void SplitFinder::search(const Tile& tile, std::span<const Cell> part, const std::vector<uint8_t>& is_used,
                          Candidate& best) const {
   const int32_t most_in_one_bin = hessian_of(leaf_.total) - threshold_rules_.least_hessian;
   for (auto feature = static_cast<uint32_t>(tile.first_feature); feature < tile.end_feature; ++feature) {
-    const Cell* const cells = histogram + matrix_.first_cell(feature);
+    const Cell* const cells = &part[matrix_.first_cell(feature) - matrix_.first_cell(tile.first_feature)];
     // Most features of sparse data have too few values in a leaf to split it.
     if (is_used[feature] == 0 || hessian_of(cells[matrix_.usual_bin(feature)]) > most_in_one_bin) continue;
     matrix_.features()[feature]->is_category() ? search_category(feature, cells, best)

@@ -62,8 +62,8 @@ class SplitFinder {
  public:
   SplitFinder(const TrainingMatrix& matrix, const GrowthRules& rules, const Scales& scales, const LeafSums& leaf);
 
-  // Considers the features of a tile that are in use.
-  void search(const Tile& tile, const Cell* histogram, const std::vector<uint8_t>& is_used, Candidate& best) const;
+  // Considers the features of a tile that are in use. `part` is the tile's part of the leaf's histogram.
+  void search(const Tile& tile, std::span<const Cell> part, const std::vector<uint8_t>& is_used, Candidate& best) const;
   double value_of(Cell sums) const;
 
  private:

@@ -49,8 +49,8 @@ TEST(Histogram, EachBinHoldsTheSumOfItsRows) {
     const size_t count = chosen.size();
     chosen.resize(count + 32);
     for (const Tile& tile : matrix.tiles()) {
-      matrix.add_rows(tile, std::span(chosen).first(count), gradients.data(), histogram.data());
-      matrix.complete(tile, total, histogram.data());
+      matrix.add_rows(tile, std::span(chosen).first(count), gradients.data(), matrix.part_of(histogram, tile));
+      matrix.complete(tile, total, matrix.part_of(histogram, tile));
     }
     ASSERT_EQ(histogram, expected) << seed;
     for (size_t f = 0; f < binned.size(); ++f)
