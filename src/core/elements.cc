@@ -34,6 +34,26 @@ void with_cells(const Tensor& from, Tensor& into, Work work) {
   }
 }
 
+// Calls work(from, into, width), with a constant for the widths of numbers and of a sparse matrix's indices: a call of
+// memmove would cost more than their copy.
+template <class Work>
+void with_rows(const Tensor& from, Tensor& into, int64_t width, Work work) {
+  with_cells(from, into, [&](auto* in, auto* out) {
+    if (width == 1) return work(in, out, std::integral_constant<int64_t, 1>());
+    if (width == 2) return work(in, out, std::integral_constant<int64_t, 2>());
+    work(in, out, width);
+  });
+}
+
+template <class T, class Width>
+void copy_row(const T* in, Width width, T* out) {
+  if constexpr (std::is_integral_v<Width>) {
+    std::copy_n(in, width, out);
+  } else {
+    for (int64_t i = 0; i < width; ++i) out[i] = in[i];
+  }
+}
+
 template <class To, class From>
 To converted(From value) {
   if constexpr (kIsComplex<From> && !kIsComplex<To>) {
@@ -72,21 +92,22 @@ void fill_elements(Tensor& into, const Tensor& value) {
 }
 
 void gather_rows(const Tensor& from, std::span<const int64_t> rows, int64_t width, Tensor& into) {
-  with_cells(from, into, [&](auto* in, auto* out) {
-    if (width == 1) {
-      for (const int64_t row : rows) *out++ = in[row];
-    } else if (width == 2) {  // the indices of a sparse matrix
-      for (const int64_t row : rows) *out++ = in[2 * row], *out++ = in[2 * row + 1];
-    } else {
-      for (const int64_t row : rows) out = std::copy_n(in + row * width, width, out);
+  with_rows(from, into, width, [rows](auto* in, auto* out, auto size) {
+    for (const int64_t row : rows) copy_row(in + row * size, size, std::exchange(out, out + size));
+  });
+}
+
+void gather_runs(const Tensor& from, std::span<const int64_t> starts, Runs runs, Tensor& into) {
+  with_rows(from, into, runs.width, [starts, runs](auto* in, auto* out, auto size) {
+    for (const int64_t start : starts) {
+      for (int64_t i = 0; i < runs.count; ++i, out += size) copy_row(in + (start + i * runs.step), size, out);
     }
   });
 }
 
-void gather_runs(const Tensor& from, std::span<const int64_t> starts, int64_t width, Tensor& into) {
-  if (width == 1) return gather_rows(from, starts, 1, into);
-  with_cells(from, into, [&](auto* in, auto* out) {
-    for (const int64_t start : starts) out = std::copy_n(in + start, width, out);
+void scatter_runs(const Tensor& from, int64_t start, Runs runs, Tensor& into) {
+  with_rows(from, into, runs.width, [start, runs](auto* in, auto* out, auto size) {
+    for (int64_t i = 0; i < runs.count; ++i, in += size) copy_row(in, size, out + (start + i * runs.step));
   });
 }
 
@@ -99,12 +120,8 @@ void replace_elements(const Tensor& from, std::span<const bool> is_kept, Tensor&
 }
 
 void scatter_rows(const Tensor& from, std::span<const int64_t> rows, int64_t width, Tensor& into) {
-  with_cells(from, into, [&](auto* in, auto* out) {
-    if (width == 1) {
-      for (const int64_t row : rows) out[row] = *in++;
-    } else {
-      for (size_t i = 0; i < rows.size(); ++i) std::copy_n(in + i * width, width, out + rows[i] * width);
-    }
+  with_rows(from, into, width, [rows](auto* in, auto* out, auto size) {
+    for (const int64_t row : rows) copy_row(std::exchange(in, in + size), size, out + row * size);
   });
 }
 

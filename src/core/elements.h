@@ -18,8 +18,14 @@ void fill_elements(Tensor& into, const Tensor& value);
 
 // Both tensors are seen as rows of `width` elements. Row i of `into` becomes row rows[i] of `from`.
 void gather_rows(const Tensor& from, std::span<const int64_t> rows, int64_t width, Tensor& into);
-// The same for runs that start at any element.
-void gather_runs(const Tensor& from, std::span<const int64_t> starts, int64_t width, Tensor& into);
+// `count` runs of `width` elements, whose starts are `step` apart.
+struct Runs {
+  int64_t count, step, width;
+};
+// Fills `into` with the runs from each of the starts in turn.
+void gather_runs(const Tensor& from, std::span<const int64_t> starts, Runs runs, Tensor& into);
+// Lays the elements of `from` out in runs.
+void scatter_runs(const Tensor& from, int64_t start, Runs runs, Tensor& into);
 // Where `is_kept` is false, an element of `into` becomes that of `from`.
 void replace_elements(const Tensor& from, std::span<const bool> is_kept, Tensor& into);
 // Row rows[i] of `into` becomes row i of `from`, in order.

@@ -19,7 +19,11 @@ std::vector<int64_t> strided_offsets(int64_t start, const Shape& shape, const Sh
   int64_t done = 1;
   for (int axis = shape.rank() - 1; axis >= 0; done *= shape[axis--]) {
     const int64_t step = steps[axis], end = done * shape[axis];
-    for (int64_t i = done; i < end; ++i) offsets[i] = offsets[i - done] + step;
+    if (done == 1) {
+      for (int64_t i = 1; i < end; ++i) offsets[i] = start + i * step;
+    } else {
+      for (int64_t i = done; i < end; ++i) offsets[i] = offsets[i - done] + step;
+    }
   }
   return offsets;
 }
@@ -36,7 +40,12 @@ Tensor strided_copy(const Tensor& from, int64_t start, const Shape& shape, const
   if (from.size() == 1) {
     fill_elements(result, from);
   } else if (result.size() > 0) {
-    gather_runs(from, strided_offsets(start, shape.axes(0, rank), steps), width, result);
+    const Runs runs = rank == 0 ? Runs{1, 0, width} : Runs{shape[rank - 1], steps[rank - 1], width};
+    if (rank <= 1) {
+      gather_runs(from, {&start, 1}, runs, result);
+    } else {
+      gather_runs(from, strided_offsets(start, shape.axes(0, rank - 1), steps), runs, result);
+    }
   }
   return result;
 }

@@ -66,6 +66,7 @@ class Plan::Compiler {
       return source.constant == nullptr && dead_slots_.contains(source.slot);
     });
     if (!may_be_dead && (elide(step) || fold(step) || reuse(step))) return;
+    follow_sizes(step);
     for (int i = 0; i < std::ssize(node.outputs); ++i) {
       if (may_be_dead || node.op_type == "Switch") dead_slots_.insert(plan_.slots_);
       sources_.try_emplace({&node, i}, Source{.slot = plan_.slots_++, .reads_variable = node.outputs[i].is_reference});
@@ -142,6 +143,24 @@ class Plan::Compiler {
     return true;
   }
 
+  // Sizes start at the ops that measure a tensor, and at the dense shapes of sparse ones.
+  void follow_sizes(Step& step) {
+    const Node& node = *step.node;
+    if (!is_pure(node) || node.op->is_stateful || step.is_merge || node.outputs.empty()) return;
+    const bool measures = node.op_type == "Shape" || node.op_type == "Size" || node.op_type == "Rank";
+    const auto is_size = [&](const Source& input) { return input.constant || size_slots_.contains(input.slot); };
+    if (measures || std::ranges::all_of(step.inputs, is_size)) {
+      step.memo = static_cast<int>(plan_.empty_memos_.size());
+      plan_.empty_memos_.emplace_back(measures);
+    }
+    const ArgumentStarts& outputs = node.binding.outputs;
+    for (int argument = 0; argument < outputs.arguments(); ++argument) {
+      if (step.memo < 0 && node.op->outputs[argument].name.find("shape") == std::string_view::npos) continue;
+      for (int i = 0; i < outputs.length(argument); ++i)
+        size_slots_.insert(step.first_output + outputs.start(argument) + i);
+    }
+  }
+
   void mark_last_uses() {
     std::vector<bool> is_used_later(plan_.slots_);
     const auto note = [&](Source& source) {
@@ -162,6 +181,7 @@ class Plan::Compiler {
   std::map<const Node*, int> step_of_;
   std::vector<bool> may_be_dead_;  // by step
   std::set<int> dead_slots_;       // those that may be
+  std::set<int> size_slots_;
 };
 
 Plan::Plan(const Request& request, PlanHost& host) : host_(host), request_(request) { const Compiler compiler(*this); }
@@ -189,7 +209,7 @@ Plan::Frame Plan::take_frame() const {
     spare_frames_.pop_back();
     return frame;
   }
-  Frame frame{std::vector<Tensor>(slots_)};
+  Frame frame{.slots = std::vector<Tensor>(slots_), .memos = empty_memos_};
   for (const Step& step : steps_) {
     for (const Source& source : step.inputs)
       frame.inputs.push_back(source.constant != nullptr ? *source.constant : Tensor());
@@ -228,10 +248,12 @@ std::vector<Tensor> Plan::run(std::span<const Tensor> fed) const {
         step.is_merge ? live == 0
                       : live < inputs.size() ||
                             std::ranges::any_of(step.control_steps, [&](int other) { return was_skipped[other]; });
+    const std::span outputs = std::span(slots).subspan(step.first_output, step.node->outputs.size());
     if (is_dead) {
       was_skipped[number] = true;
-    } else {
-      run_step(step, inputs, std::span(slots).subspan(step.first_output, step.node->outputs.size()));
+    } else if (step.memo < 0 || !frame.memos[step.memo].recall(inputs, outputs)) {
+      run_step(step, inputs, outputs);
+      if (step.memo >= 0) frame.memos[step.memo].remember(inputs, outputs);
     }
     for (size_t i = 0; i < inputs.size(); ++i) {
       if (step.inputs[i].constant == nullptr) inputs[i] = Tensor();

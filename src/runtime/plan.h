@@ -6,6 +6,7 @@
 
 #include "kernel/kernel_call.h"
 #include "runtime/graph_state.h"
+#include "runtime/size_memo.h"
 
 namespace sparseflow {
 
@@ -51,10 +52,12 @@ class Plan {
     std::vector<int> control_steps;
     int first_output;
     bool is_merge;
+    int memo = -1;  // its number, if the step computes with sizes alone
   };
   // The memory of one run. It is kept for the next, with the constants still in place among the steps' inputs.
   struct Frame {
     std::vector<Tensor> slots, inputs;
+    std::vector<SizeMemo> memos;
   };
   class Compiler;
 
@@ -67,6 +70,7 @@ class Plan {
   std::deque<Tensor> constants_;
   std::vector<Step> steps_;
   std::vector<Source> fetches_;
+  std::vector<SizeMemo> empty_memos_;
   int slots_ = 0;
   mutable std::mutex frames_mutex_;
   mutable std::vector<Frame> spare_frames_;

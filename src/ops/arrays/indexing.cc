@@ -63,6 +63,11 @@ class SliceBuilder {
 };
 
 Tensor gather(const Tensor& params, const Operand& indices, int axis, int64_t batch_dims) {
+  if (axis == 0 && batch_dims == 0 && indices->rank() == 1) {
+    const Array<int64_t> rows = indices.integers();
+    for (const int64_t size = params.dim(0); const int64_t row : rows) indices.check_index(row, size);
+    return take(params, rows);
+  }
   if (batch_dims < 0) batch_dims += indices->rank();
   if (batch_dims < 0 || batch_dims > std::min(axis, indices->rank()))
     refuse("batch_dims must lie within the indices' axes, and before the axis");
@@ -89,6 +94,37 @@ Tensor gather(const Tensor& params, const Operand& indices, int axis, int64_t ba
 Shape slice_shape(const Operand& data, const Operand& indices) {
   indices.shaped(data.of_rank_at_least(indices->rank())->shape().sizes().first(indices->rank()));
   return data->shape().axes(indices->rank());
+}
+
+// Gives each key the number of its first appearance among the different keys, and returns where those are.
+template <class Key, class T>
+std::vector<int64_t> number_by_hashing(std::span<const T> keys, std::span<int64_t> places) {
+  auto hash = [](Key key) { return mix_bits(std::hash<Key>()(key)); };
+  tsl::robin_map<Key, int64_t, decltype(hash)> place_of(64);
+  std::vector<int64_t> firsts;
+  for (int64_t i = 0; const Key key : keys) {
+    const bool is_nan = key != key;  // NOLINT(misc-redundant-expression): each NaN is new
+    places[i] = is_nan ? std::ssize(firsts) : place_of.try_emplace(key, std::ssize(firsts)).first->second;
+    if (places[i] == std::ssize(firsts)) firsts.push_back(i);
+    ++i;
+  }
+  return firsts;
+}
+
+// The same for integers. Ids mostly lie close together, and then need no hashing.
+std::vector<int64_t> number_integers(std::span<const int64_t> keys, std::span<int64_t> places) {
+  if (keys.empty()) return {};
+  const auto [lowest, highest] = std::ranges::minmax(keys);
+  const uint64_t range = static_cast<uint64_t>(highest) - static_cast<uint64_t>(lowest);
+  if (range > 16 * keys.size() || keys.size() > INT32_MAX) return number_by_hashing<int64_t>(keys, places);
+  std::vector<int32_t> place_of(range + 1, -1);
+  std::vector<int64_t> firsts;
+  for (size_t i = 0; i < keys.size(); ++i) {
+    int32_t& place = place_of[keys[i] - lowest];
+    if (place < 0) place = static_cast<int32_t>(firsts.size()), firsts.push_back(static_cast<int64_t>(i));
+    places[i] = place;
+  }
+  return firsts;
 }
 
 }  // namespace
@@ -163,10 +199,12 @@ void gather_nd(KernelCall& call) {
   call.outputs[0] = Tensor::uninitialized(params.dtype(), outer + inner);
   const Array<int64_t> all = indices.integers();
   std::vector<int64_t> rows(depth == 0 && call.outputs[0].size() == 0 ? 0 : outer.elements());
-  for (const int64_t* index = all.data(); int64_t& row : rows) {
-    for (int axis = 0; axis < depth; ++axis, ++index) {
-      indices.check_index(*index, params.dim(axis));
-      row = row * params.dim(axis) + *index;
+  for (int axis = 0; axis < depth; ++axis) {
+    const int64_t size = params.dim(axis);
+    for (int64_t at = axis; int64_t& row : rows) {
+      const int64_t index = all[std::exchange(at, at + depth)];
+      indices.check_index(index, size);
+      row = row * size + index;
     }
   }
   gather_rows(params, rows, inner.elements(), call.outputs[0]);
@@ -174,14 +212,29 @@ void gather_nd(KernelCall& call) {
 
 void where(KernelCall& call) {
   const Tensor flags = cast(call.inputs[0], DataType::Bool);
-  int64_t* out = call.allocate<int64_t>(0, {std::ranges::count(flags.values<bool>(), true), flags.rank()}).data();
+  const std::span<const uint8_t> bytes(static_cast<const uint8_t*>(flags.data()), flags.size());
+  const std::span<int64_t> all = call.allocate<int64_t>(0, {flags.size() - std::ranges::count(bytes, 0), flags.rank()});
+  int64_t* out = all.data();
+  // Without a branch: each position is written, and stays if its flag is set.
+  if (flags.rank() == 1) {
+    for (int64_t i = 0; out != all.data() + all.size(); out += bytes[i++] != 0 ? 1 : 0) *out = i;
+    return;
+  }
+  if (flags.rank() == 2) {
+    const int64_t columns = flags.dim(1);
+    for (int64_t i = 0, row = 0, column = 0; out != all.data() + all.size(); out += bytes[i++] != 0 ? 2 : 0) {
+      out[0] = row, out[1] = column;
+      if (++column == columns) column = 0, ++row;
+    }
+    return;
+  }
   Shape counters = flags.shape();
   std::ranges::fill(counters, 0);
   int64_t* const position = counters.begin();
   const int64_t* const sizes = flags.shape().begin();
   const int rank = flags.rank();
-  for (const bool flag : flags.values<bool>()) {
-    for (int axis = 0; flag && axis < rank; ++axis) *out++ = position[axis];
+  for (const uint8_t flag : bytes) {
+    for (int axis = 0; flag != 0 && axis < rank; ++axis) *out++ = position[axis];
     for (int axis = rank - 1; axis >= 0 && ++position[axis] == sizes[axis]; --axis) position[axis] = 0;
   }
 }
@@ -190,20 +243,13 @@ void unique(KernelCall& call) {
   const Tensor values = widened(call.input("x").shaped({Operand::kAny}));
   const std::span<int64_t> places = call.allocate<int64_t>(1, values.shape());
   std::vector<int64_t> firsts;
-  dispatch(kFloats + Types<int64_t, TString>(),
-           try_dispatch(kIntegers + Types<bool>(), values.dtype(), []<class>() {}) ? DataType::Int64 : values.dtype(),
-           [&]<class T>() {
-             using Key = std::conditional_t<std::is_same_v<T, TString>, std::string_view, T>;
-             auto hash = [](Key key) { return mix_bits(std::hash<Key>()(key)); };
-             tsl::robin_map<Key, int64_t, decltype(hash)> place_of(64);
-             const Tensor keys = cast(values, dtype_of<T>());
-             for (int64_t i = 0; const Key key : keys.values<T>()) {
-               const bool is_nan = key != key;  // NOLINT(misc-redundant-expression): each NaN is new
-               places[i] = is_nan ? std::ssize(firsts) : place_of.try_emplace(key, std::ssize(firsts)).first->second;
-               if (places[i] == std::ssize(firsts)) firsts.push_back(i);
-               ++i;
-             }
-           });
+  if (try_dispatch(kIntegers + Types<bool>(), values.dtype(), []<class>() {})) {
+    firsts = number_integers(cast(values, DataType::Int64).values<int64_t>(), places);
+  } else {
+    dispatch(kFloats + Types<TString>(), values.dtype(), [&]<class T>() {
+      firsts = number_by_hashing<std::conditional_t<std::is_same_v<T, TString>, std::string_view, T>>(values.values<T>(), places);
+    });
+  }
   call.outputs[0] = take(call.inputs[0], firsts);
   call.outputs[1] = cast(call.outputs[1], call.attr<DataType>("out_idx"));
 }

@@ -16,7 +16,10 @@ void output_integers(KernelCall& call, const Tensor& values) {
 }
 
 Shape with_axis(const Shape& shape, int axis, int64_t size) {
-  return shape.axes(0, axis) + Shape{size} + shape.axes(axis);
+  Shape longer = shape.axes(0, axis);
+  longer.push_back(size);
+  longer.append(shape.sizes().subspan(axis));
+  return longer;
 }
 
 // Each part is seen as `outer` rows, which are laid side by side.
@@ -26,11 +29,7 @@ Tensor side_by_side(std::span<const Tensor> parts, const Shape& shape, int axis)
   const int64_t outer = shape.axes(0, axis).elements(), step = joined.size() / outer;
   for (int64_t start = 0; const Tensor& part : parts) {
     const int64_t width = part.size() / outer;
-    if (width >= 8 || outer == 1) {
-      for (int64_t row = 0; row < outer; ++row) copy_elements(part, row * width, joined, row * step + start, width);
-    } else {
-      scatter_rows(part, strided_offsets(start, {outer, width}, {step, 1}), 1, joined);
-    }
+    scatter_runs(part, start, {outer, step, width}, joined);
     start += width;
   }
   return joined;
@@ -91,8 +90,8 @@ void tile(KernelCall& call) {
               old_steps = row_major_steps(input.shape());
   Shape pairs, steps, shape;
   for (int axis = 0; axis < input.rank(); ++axis) {
-    pairs = pairs + Shape{multiples[axis], input.dim(axis)};
-    steps = steps + Shape{0, old_steps[axis]};
+    pairs.append(std::array{multiples[axis], input.dim(axis)});
+    steps.append(std::array{int64_t{0}, old_steps[axis]});
     shape.push_back(Shape{multiples[axis], input.dim(axis)}.elements());
   }
   call.outputs[0] = strided_copy(input, 0, pairs, steps, shape);

@@ -28,6 +28,7 @@ std::string number_format(const KernelCall& call, bool is_float) {
   if (scientific && shortest) refuse("scientific and shortest exclude each other");
   if (fill.size() > 1 || fill.find_first_not_of(" +-0#") != std::string::npos) refuse("fill cannot be {}", quote(fill));
   if (std::max(width, precision) > 10'000) refuse("width and precision can be at most 10000");
+  if (!is_float && fill.empty() && width <= 0) return "%d";
   return fmt::format("%{}{}{}{}", fill, width > 0 ? std::to_string(width) : "",
                      precision >= 0 ? "." + std::to_string(precision) : "",
                      !is_float    ? 'd'
@@ -65,7 +66,9 @@ void as_string(KernelCall& call) {
           } else if constexpr (std::is_same_v<T, bool>) {
             return value ? "true" : "false";
           } else if constexpr (std::is_integral_v<T>) {
-            return is_plain_integer ? TString(fmt::format_int(+value).c_str()) : TString(fmt::sprintf(format, +value));
+            if (!is_plain_integer) return fmt::sprintf(format, +value);
+            const fmt::format_int digits(+value);
+            return std::string_view(digits.data(), digits.size());
           } else {
             return fmt::sprintf(format, value);
           }

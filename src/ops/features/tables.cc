@@ -13,11 +13,13 @@ namespace {
 // An integer key is looked up by its bytes.
 template <class Visit>
 void for_each_key(const Tensor& keys, Visit visit) {
+  if (keys.dtype() == DataType::String) {
+    for (int64_t i = 0; const TString& key : keys.values<TString>()) visit(i++, key.view());
+    return;
+  }
   const size_t size = dtype_size(keys.dtype());
   for (int64_t i = 0; i < keys.size(); ++i)
-    visit(i, keys.dtype() == DataType::String
-                 ? keys.values<TString>()[i].view()
-                 : std::string_view(static_cast<const char*>(keys.data()) + i * size, size));
+    visit(i, std::string_view(static_cast<const char*>(keys.data()) + i * size, size));
 }
 
 struct HashTable : Resource {

@@ -111,22 +111,30 @@ void sparse_fill_empty_rows(KernelCall& call) {
   const Tensor& fallback = call.input("default_value").shaped({});
   const int64_t rows = sparse.shape()[0];
   const std::span<bool> is_empty = call.allocate<bool>(2, {rows});
+  const MatrixView<int64_t> entries = sparse.rows();
+  const std::span<int64_t> places = call.allocate<int64_t>(3, {entries.rows});
+  int64_t last_row = -1;
+  const auto follows = [&](int64_t entry) {
+    const int64_t previous = std::exchange(last_row, entries[entry][0]);
+    return static_cast<uint64_t>(last_row - previous) <= 1;
+  };
+  if (std::ranges::all_of(std::views::iota(int64_t{0}, entries.rows), follows) && last_row == rows - 1) {
+    std::ranges::fill(is_empty, false);
+    std::iota(places.begin(), places.end(), 0);
+    std::copy_n(call.inputs.begin(), 2, call.outputs.begin());
+    return;
+  }
   std::vector<int64_t> next(rows);  // each row's count, and then where its next entry goes
-  for (int64_t entry = 0; entry < sparse.size(); ++entry) ++next[sparse[entry][0]];
+  for (int64_t entry = 0; entry < entries.rows; ++entry) ++next[entries[entry][0]];
   int64_t total = 0;
   for (int64_t row = 0; row < rows; ++row) {
     is_empty[row] = next[row] == 0;
     total += std::max<int64_t>(std::exchange(next[row], total), 1);
   }
-  const std::span<int64_t> places = call.allocate<int64_t>(3, {sparse.size()});
-  for (int64_t entry = 0; entry < sparse.size(); ++entry) places[entry] = next[sparse[entry][0]]++;
-  if (total == sparse.size() && std::ranges::is_sorted(places)) {
-    std::copy_n(call.inputs.begin(), 2, call.outputs.begin());
-    return;
-  }
+  for (int64_t entry = 0; entry < entries.rows; ++entry) places[entry] = next[entries[entry][0]]++;
   const std::span<int64_t> indices = call.allocate_zeros<int64_t>(0, {total, sparse.rank()});
   for (int64_t row = 0; row < rows; ++row) {
-    if (is_empty[row]) indices[next[row] * sparse.rank()] = row;
+    if (is_empty[row]) indices[next[row] * entries.columns] = row;
   }
   scatter_rows(sparse.indices(), places, sparse.rank(), call.outputs[0]);
   fill_elements(call.outputs[1] = Tensor::uninitialized(fallback.dtype(), {total}), fallback);

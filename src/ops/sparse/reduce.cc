@@ -67,9 +67,12 @@ void reduce_segments(KernelCall& call, Dtypes dtypes, SegmentScale scale) {
   const Operand indices = call.input("indices");
   const Array<int64_t> rows = indices.shaped({Operand::kAny}).integers();
   const Array<int64_t> segments = call.input("segment_ids").shaped({std::ssize(rows)}).integers();
-  for (const int64_t row : rows) indices.check_index(row, data.dim(0));
+  for (const int64_t size = data.dim(0); const int64_t row : rows) indices.check_index(row, size);
   if (!std::ranges::is_sorted(segments)) refuse("segment_ids must not decrease");
-  for (const int64_t segment : segments) call.input(2).check_index(segment, INT64_MAX);
+  if (!segments.empty()) {
+    for (const int64_t segment : {segments[0], segments[segments.size() - 1]})
+      call.input(2).check_index(segment, INT64_MAX);
+  }
   Shape shape = data.shape();
   shape[0] = segments.empty() ? 0 : segments[segments.size() - 1] + 1;
   const int64_t width = shape.axes(1).elements();
@@ -79,7 +82,11 @@ void reduce_segments(KernelCall& call, Dtypes dtypes, SegmentScale scale) {
     for (size_t begin = 0, end = 0; begin < rows.size(); begin = end) {
       T* const sum = sums + segments[begin] * width;
       for (; end < rows.size() && segments[end] == segments[begin]; ++end) {
-        std::transform(sum, sum + width, table + rows[end] * width, sum, Plus());
+        if (width == 1) {
+          *sum = Plus()(*sum, table[rows[end]]);
+        } else {
+          std::transform(sum, sum + width, table + rows[end] * width, sum, Plus());
+        }
       }
       if (scale == SegmentScale::None || end - begin == 1) continue;
       const auto count = static_cast<double>(end - begin);
