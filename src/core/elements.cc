@@ -134,6 +134,7 @@ Tensor take(const Tensor& from, std::span<const int64_t> rows) {
 
 Tensor cast(const Tensor& from, DataType to) {
   if (from.dtype() == to) return from;
+  if (from.dtype() == DataType::Int32 && to == DataType::Int64) return cast_as<int32_t, int64_t>(from);
   if (from.dtype() == DataType::Half) return cast(cast_as<Half, float>(from), to);
   if (from.dtype() == DataType::BFloat16) return cast(cast_as<BFloat16, float>(from), to);
   if (to == DataType::Half) return cast_as<float, Half>(cast(from, DataType::Float));

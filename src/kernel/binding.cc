@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "core/fail.h"
+#include "core/text.h"
 
 namespace sparseflow {
 namespace {
@@ -141,7 +142,7 @@ DataType argument_type(const ArgDef& argument, const Attributes& attributes, int
 }
 
 int argument_index(std::span<const ArgDef> arguments, std::string_view name) {
-  const auto found = std::ranges::find(arguments, name, &ArgDef::name);
+  const auto found = std::ranges::find_if(arguments, [&](const ArgDef& one) { return is_same_name(one.name, name); });
   if (found == arguments.end()) refuse("there is no argument {}", quote(name));
   return static_cast<int>(found - arguments.begin());
 }

@@ -5,7 +5,6 @@
 #include <string>
 #include <string_view>
 
-#include "sparseflow/core/array.h"
 #include "sparseflow/core/tensor.h"
 
 namespace sparseflow {
@@ -18,6 +17,16 @@ struct MatrixView {
 
   std::span<const T> operator[](int64_t row) const { return {data + row * columns, static_cast<size_t>(columns)}; }
   std::span<const T> flat() const { return {data, static_cast<size_t>(rows * columns)}; }
+};
+
+// Integers as int64, with the tensor that holds them if they had to be widened.
+class Integers : public std::span<const int64_t> {
+ public:
+  explicit Integers(std::span<const int64_t> values) : span(values) {}
+  explicit Integers(Tensor wide) : span(wide.values<int64_t>()), owner_(std::move(wide)) {}
+
+ private:
+  Tensor owner_;
 };
 
 // An input of a kernel with its name, so that a check of its shape can say which argument is wrong.
@@ -37,7 +46,11 @@ class Operand {
   const Operand& shaped(std::initializer_list<int64_t> sizes) const {
     return shaped(std::span(sizes.begin(), sizes.size()));
   }
-  const Operand& shaped(std::span<const int64_t> sizes) const;
+  const Operand& shaped(std::span<const int64_t> sizes) const {
+    const auto fits = [](int64_t wanted, int64_t size) { return wanted == kAny || wanted == size; };
+    if (!std::ranges::equal(sizes, tensor_->shape().sizes(), fits)) refuse_shape(sizes);
+    return *this;
+  }
   const Operand& of_rank_at_least(int rank) const;
 
   template <class T>
@@ -54,7 +67,7 @@ class Operand {
   }
 
   // The elements of any integer tensor, as int64.
-  Array<int64_t> integers() const;
+  Integers integers() const;
   int64_t integer() const { return shaped({}).integers()[0]; }
   // A vector of sizes, none negative.
   Shape as_shape() const;
@@ -66,6 +79,8 @@ class Operand {
   [[noreturn]] void refuse_index(int64_t value, int64_t limit) const;
 
  private:
+  [[noreturn]] void refuse_shape(std::span<const int64_t> sizes) const;
+
   const Tensor* tensor_;
   std::string_view name_;
   int position_;  // in a list

@@ -151,7 +151,11 @@ class Plan::Compiler {
     const auto is_size = [&](const Source& input) { return input.constant || size_slots_.contains(input.slot); };
     if (measures || std::ranges::all_of(step.inputs, is_size)) {
       step.memo = static_cast<int>(plan_.empty_memos_.size());
-      plan_.empty_memos_.emplace_back(measures);
+      std::vector<size_t> varying;
+      for (size_t i = 0; i < step.inputs.size(); ++i) {
+        if (step.inputs[i].constant == nullptr) varying.push_back(i);
+      }
+      plan_.empty_memos_.emplace_back(varying, measures);
     }
     const ArgumentStarts& outputs = node.binding.outputs;
     for (int argument = 0; argument < outputs.arguments(); ++argument) {
@@ -169,7 +173,13 @@ class Plan::Compiler {
       is_used_later[source.slot] = true;
     };
     std::for_each(plan_.fetches_.rbegin(), plan_.fetches_.rend(), note);
-    for (Step& step : plan_.steps_ | std::views::reverse) std::for_each(step.inputs.rbegin(), step.inputs.rend(), note);
+    for (Step& step : plan_.steps_ | std::views::reverse) {
+      std::for_each(step.inputs.rbegin(), step.inputs.rend(), note);
+      std::set<int> seen;
+      for (Source& source : step.inputs | std::views::reverse)
+        source.is_lent = source.constant == nullptr && seen.insert(source.slot).second && !source.is_last_use &&
+                         !source.reads_variable;
+    }
   }
 
   using Operands = std::vector<std::pair<const Tensor*, int>>;
@@ -232,7 +242,8 @@ std::vector<Tensor> Plan::run(std::span<const Tensor> fed) const {
     if (source.constant != nullptr) return *source.constant;
     Tensor& slot = slots[source.slot];
     if (source.reads_variable && slot.has_value()) return Variable::read(slot);
-    return source.is_last_use ? std::move(slot) : slot;
+    if (source.is_last_use || source.is_lent) return std::move(slot);
+    return slot;
   };
   std::vector<bool> was_skipped(steps_.size());
   Tensor* next_input = frame.inputs.data();
@@ -256,7 +267,11 @@ std::vector<Tensor> Plan::run(std::span<const Tensor> fed) const {
       if (step.memo >= 0) frame.memos[step.memo].remember(inputs, outputs);
     }
     for (size_t i = 0; i < inputs.size(); ++i) {
-      if (step.inputs[i].constant == nullptr) inputs[i] = Tensor();
+      if (step.inputs[i].is_lent) {
+        slots[step.inputs[i].slot] = std::move(inputs[i]);
+      } else if (step.inputs[i].constant == nullptr) {
+        inputs[i] = Tensor();
+      }
     }
   }
   std::vector<Tensor> fetched;

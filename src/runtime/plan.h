@@ -44,6 +44,7 @@ class Plan {
     int slot = 0;
     bool reads_variable = false;
     bool is_last_use = false;
+    bool is_lent = false;  // moved to the step and back, which spares the count of users
   };
   struct Step {
     const Node* node;

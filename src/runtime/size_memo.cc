@@ -1,34 +1,40 @@
 #include "runtime/size_memo.h"
 
 #include <algorithm>
-
-#include "core/elements.h"
+#include <cstring>
 
 namespace sparseflow {
-namespace {
 
-bool is_small(const Tensor& tensor) {
-  constexpr int64_t kMostElements = 8;
-  return tensor.has_value() && is_plain(tensor.dtype()) && tensor.size() <= kMostElements;
+SizeMemo::SizeMemo(const std::vector<size_t>& varying, bool only_measures) : only_measures_(only_measures) {
+  for (const size_t position : varying) inputs_.push_back({position});
 }
 
-}  // namespace
-
 bool SizeMemo::recall(std::span<const Tensor> inputs, std::span<Tensor> outputs) const {
-  if (outputs_.empty() || !(only_measures_ ? inputs[0].shape() == measured_ : std::ranges::equal(inputs, inputs_)))
-    return false;
+  if (outputs_.empty()) return false;
+  for (const Input& known : inputs_) {
+    const Tensor& input = inputs[known.position];
+    if (input.shape() != known.shape) return false;
+    for (size_t i = 0; i < known.words; ++i) {
+      if (std::memcmp(static_cast<const char*>(input.data()) + 4 * i, &known.elements[i], 4) != 0) return false;
+    }
+  }
   std::ranges::copy(outputs_, outputs.begin());
   return true;
 }
 
 void SizeMemo::remember(std::span<const Tensor> inputs, std::span<const Tensor> outputs) {
-  inputs_.clear();
+  const auto is_sizes = [](const Tensor& tensor) {
+    return (tensor.dtype() == DataType::Int32 || tensor.dtype() == DataType::Int64) && tensor.bytes() <= 4 * kMostWords;
+  };
   outputs_.clear();
-  if (!std::ranges::all_of(outputs, is_small) || !(only_measures_ || std::ranges::all_of(inputs, is_small))) return;
-  if (only_measures_) {
-    measured_ = inputs[0].shape();
-  } else {
-    for (const Tensor& input : inputs) inputs_.push_back(input.clone());
+  if (!std::ranges::all_of(outputs, is_sizes)) return;
+  for (Input& known : inputs_) {
+    const Tensor& input = inputs[known.position];
+    known.shape = input.shape();
+    if (only_measures_) continue;
+    if (!is_sizes(input)) return;
+    known.words = input.bytes() / 4;
+    std::memcpy(known.elements.data(), input.data(), input.bytes());
   }
   for (const Tensor& output : outputs) outputs_.push_back(output.is_sole_owner() ? output : output.clone());
 }

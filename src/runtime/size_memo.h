@@ -11,8 +11,8 @@ namespace sparseflow {
 // from one run to the next.
 class SizeMemo {
  public:
-  // Shape, Size and Rank do not look at their input's elements.
-  explicit SizeMemo(bool only_measures) : only_measures_(only_measures) {}
+  // `varying` are the inputs that are not constants. Shape, Size and Rank only measure theirs.
+  SizeMemo(const std::vector<size_t>& varying, bool only_measures);
 
   // Fills the outputs, if the inputs are as they were.
   bool recall(std::span<const Tensor> inputs, std::span<Tensor> outputs) const;
@@ -20,9 +20,17 @@ class SizeMemo {
   void remember(std::span<const Tensor> inputs, std::span<const Tensor> outputs);
 
  private:
+  static constexpr size_t kMostWords = 8;
+  struct Input {
+    size_t position;
+    Shape shape;
+    size_t words = 0;
+    std::array<uint32_t, kMostWords> elements{};
+  };
+
   bool only_measures_;
-  Shape measured_;
-  std::vector<Tensor> inputs_, outputs_;
+  std::vector<Input> inputs_;
+  std::vector<Tensor> outputs_;
 };
 
 }  // namespace sparseflow

@@ -190,8 +190,7 @@ void Grower::search(size_t smaller, Leaf* larger, size_t summed_shards) {
     search_by_tiles(smaller, larger);
   }
   if (!keeps || !leaf.best.exists()) drop_histogram(leaf);
-  if (larger != nullptr && !(larger->best.exists() && is_worth_a_histogram(*larger)))
-    drop_histogram(*larger);
+  if (larger != nullptr && !(larger->best.exists() && is_worth_a_histogram(*larger))) drop_histogram(*larger);
 }
 
 void Grower::search_alone(size_t leaf) {

@@ -1,7 +1,9 @@
 #include <sstream>
 #include <thread>
 
+#include "sparseflow/ops/arrays.h"
 #include "sparseflow/ops/control.h"
+#include "sparseflow/ops/math.h"
 #include "sparseflow/ops/sdca.h"
 #include "sparseflow/ops/sparse.h"
 #include "sparseflow/ops/variables.h"
@@ -22,6 +24,22 @@ TEST(Scope, NamesNodes) {
   EXPECT_EQ(number(1, scope.new_sub_scope("a")).name(), "a_1/Const:0");
   EXPECT_EQ(number(1, scope.with_device("/cpu:0")).operation.device(), "/cpu:0");
   EXPECT_TRUE(fails([&] { number(1, scope.with_op_name("a b")); }, Code::InvalidArgument, {"a b"}));
+}
+
+TEST(Session, FollowsSizesThatChangeBetweenRuns) {
+  const Scope scope;
+  const Output x = float_input(scope), shape = ops::Shape().build(x, scope),
+               squares = ops::Mul().build(shape, shape, scope), sums = ops::AddV2().build(squares, shape, scope);
+  Session session(scope.graph());
+  for (const int64_t rows : {2, 2, 3, 3, 0, 2}) {
+    for (const Shape& given : {Shape{rows, 4}, Shape{rows, 4}, Shape{4, rows}, Shape{rows, 1, 1, 1, 1, 1, 1, 1, 2}}) {
+      std::vector<int32_t> expected;
+      for (const int64_t size : given) expected.push_back(static_cast<int32_t>(size * size + size));
+      Tensor result = session.run({{x, Tensor(DataType::Float, given)}}, {sums})[0];
+      EXPECT_EQ(result, Tensor::vector(expected));
+      result.mutable_values<int32_t>()[0] = -1;
+    }
+  }
 }
 
 TEST(Builders, AreValuesThatPrintAndInferWhatTheyCan) {

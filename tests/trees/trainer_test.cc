@@ -97,6 +97,23 @@ TEST(Trees, GiveTheSameBytesOnAnyNumberOfThreads) {
   }
 }
 
+// Ties go to the first copy of a column. The copies make histograms so large that small leaves keep none.
+TEST(Trees, CopiesOfColumnsChangeNothing) {
+  Random random(5);
+  Dataset data;
+  std::vector<double> values(1000);
+  for (const char* name : {"a", "b", "c", "y"}) {
+    std::ranges::generate(values, [&] { return random.unit(); });
+    data.columns.push_back(Column::of_numbers(name, values));
+  }
+  Dataset wide = data;
+  for (size_t copy = 0; copy < 1500; ++copy) {
+    wide.columns.insert(wide.columns.end() - 1, data.columns[copy % 3])->name = "copy" + std::to_string(copy);
+  }
+  const TreesOptions options{.trees = 3, .max_leaves = 60, .min_leaf_rows = 3};
+  EXPECT_EQ(train_trees(wide, options).predict(wide).scores, train_trees(data, options).predict(data).scores);
+}
+
 TEST(Trees, SparseRowsAndATableGiveTheSamePredictions) {
   for (const size_t columns : {6, 120}) {
     const Dataset table = wide_sparse(1500, columns, true), sparse = wide_sparse(1500, columns, false);

@@ -51,7 +51,10 @@ class Shape {
     a.append(b.sizes());
     return a;
   }
-  friend bool operator==(const Shape& a, const Shape& b) { return std::ranges::equal(a.sizes(), b.sizes()); }
+  // With a predicate, since a call of memcmp costs more than so few sizes do.
+  friend bool operator==(const Shape& a, const Shape& b) {
+    return a.rank_ == b.rank_ && std::equal(a.begin(), a.end(), b.begin(), [](int64_t x, int64_t y) { return x == y; });
+  }
 
   std::string to_string() const;
 

@@ -64,7 +64,7 @@ class SliceBuilder {
 
 Tensor gather(const Tensor& params, const Operand& indices, int axis, int64_t batch_dims) {
   if (axis == 0 && batch_dims == 0 && indices->rank() == 1) {
-    const Array<int64_t> rows = indices.integers();
+    const Integers rows = indices.integers();
     for (const int64_t size = params.dim(0); const int64_t row : rows) indices.check_index(row, size);
     return take(params, rows);
   }
@@ -77,7 +77,7 @@ Tensor gather(const Tensor& params, const Operand& indices, int axis, int64_t ba
     refuse("params and indices differ on their batch axes");
   Tensor result = Tensor::uninitialized(params.dtype(),
                                         shape.axes(0, axis) + indices->shape().axes(batch_rank) + shape.axes(axis + 1));
-  const Array<int64_t> chosen = indices.integers();
+  const Integers chosen = indices.integers();
   for (const int64_t index : chosen) indices.check_index(index, shape[axis]);
   if (result.size() == 0) return result;
   const int64_t outer = shape.axes(0, axis).elements(), a_batch = shape.axes(batch_rank, axis).elements(),
@@ -131,8 +131,8 @@ std::vector<int64_t> number_integers(std::span<const int64_t> keys, std::span<in
 
 void slice(KernelCall& call) {
   const Tensor& input = call.inputs[0];
-  const Array<int64_t> begins = call.input("begin").shaped({input.rank()}).integers(),
-                       sizes = call.input("size").shaped({input.rank()}).integers();
+  const Integers begins = call.input("begin").shaped({input.rank()}).integers(),
+                 sizes = call.input("size").shaped({input.rank()}).integers();
   SliceBuilder builder(input);
   for (int axis = 0; axis < input.rank(); ++axis) {
     if (begins[axis] < 0 || begins[axis] > input.dim(axis) || sizes[axis] < -1 ||
@@ -146,10 +146,10 @@ void slice(KernelCall& call) {
 }
 
 void strided_slice(KernelCall& call) {
-  const Array<int64_t> begins = call.input("begin").shaped({Operand::kAny}).integers();
+  const Integers begins = call.input("begin").shaped({Operand::kAny}).integers();
   const int64_t items = std::ssize(begins);
-  const Array<int64_t> ends = call.input("end").shaped({items}).integers(),
-                       strides = call.input("strides").shaped({items}).integers();
+  const Integers ends = call.input("end").shaped({items}).integers(),
+                 strides = call.input("strides").shaped({items}).integers();
   if (items >= 32) refuse("there are {} indices, and may be 31", items);
   const auto mask = [&](std::string_view name) {
     return static_cast<uint32_t>(call.attr<int64_t>(name)) & ((1U << items) - 1);
@@ -197,7 +197,7 @@ void gather_nd(KernelCall& call) {
   const Shape outer = indices->shape().axes(0, indices->rank() - 1),
               inner = params.shape().axes(static_cast<int>(depth));
   call.outputs[0] = Tensor::uninitialized(params.dtype(), outer + inner);
-  const Array<int64_t> all = indices.integers();
+  const Integers all = indices.integers();
   std::vector<int64_t> rows(depth == 0 && call.outputs[0].size() == 0 ? 0 : outer.elements());
   for (int axis = 0; axis < depth; ++axis) {
     const int64_t size = params.dim(axis);
@@ -247,7 +247,8 @@ void unique(KernelCall& call) {
     firsts = number_integers(cast(values, DataType::Int64).values<int64_t>(), places);
   } else {
     dispatch(kFloats + Types<TString>(), values.dtype(), [&]<class T>() {
-      firsts = number_by_hashing<std::conditional_t<std::is_same_v<T, TString>, std::string_view, T>>(values.values<T>(), places);
+      firsts = number_by_hashing<std::conditional_t<std::is_same_v<T, TString>, std::string_view, T>>(
+          values.values<T>(), places);
     });
   }
   call.outputs[0] = take(call.inputs[0], firsts);

@@ -7,6 +7,7 @@
 #include "core/elements.h"
 #include "core/parallel.h"
 #include "kernel/kernel_call.h"
+#include "sparseflow/core/array.h"
 
 namespace sparseflow::kernels {
 namespace {

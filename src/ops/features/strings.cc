@@ -59,20 +59,20 @@ void as_string(KernelCall& call) {
   const std::span<TString> out = call.allocate<TString>(0, input.shape());
   dispatch(kReal + Types<bool, TString>(), input.dtype(), [&]<class T>() {
     const std::string format = number_format(call, std::is_floating_point_v<T>);
-    std::ranges::transform(
-        input.values<T>(), out.begin(), [&, is_plain_integer = format == "%d"](const T& value) -> TString {
-          if constexpr (std::is_same_v<T, TString>) {
-            return value;
-          } else if constexpr (std::is_same_v<T, bool>) {
-            return value ? "true" : "false";
-          } else if constexpr (std::is_integral_v<T>) {
-            if (!is_plain_integer) return fmt::sprintf(format, +value);
-            const fmt::format_int digits(+value);
-            return std::string_view(digits.data(), digits.size());
-          } else {
-            return fmt::sprintf(format, value);
-          }
-        });
+    std::ranges::transform(input.values<T>(), out.begin(),
+                           [&, is_plain_integer = format == "%d"](const T& value) -> TString {
+                             if constexpr (std::is_same_v<T, TString>) {
+                               return value;
+                             } else if constexpr (std::is_same_v<T, bool>) {
+                               return value ? "true" : "false";
+                             } else if constexpr (std::is_integral_v<T>) {
+                               if (!is_plain_integer) return fmt::sprintf(format, +value);
+                               const fmt::format_int digits(+value);
+                               return std::string_view(digits.data(), digits.size());
+                             } else {
+                               return fmt::sprintf(format, value);
+                             }
+                           });
   });
 }
 

@@ -135,7 +135,7 @@ void softmax(KernelCall& call) {
 void unsorted_segment_sum(KernelCall& call) {
   const Operand ids = call.input("segment_ids");
   const Tensor data = widened(call.input("data").of_rank_at_least(ids->rank()));
-  const Array<int64_t> segments = ids.shaped(data.shape().sizes().first(ids->rank())).integers();
+  const Integers segments = ids.shaped(data.shape().sizes().first(ids->rank())).integers();
   const Shape slice = data.shape().axes(ids->rank());
   const int64_t count = call.input("num_segments").integer(), width = slice.elements();
   dispatch(kNumeric, data.dtype(), [&]<class T>() {

@@ -65,8 +65,8 @@ template <class Dtypes>
 void reduce_segments(KernelCall& call, Dtypes dtypes, SegmentScale scale) {
   const Tensor data = widened(call.input("data").of_rank_at_least(1));
   const Operand indices = call.input("indices");
-  const Array<int64_t> rows = indices.shaped({Operand::kAny}).integers();
-  const Array<int64_t> segments = call.input("segment_ids").shaped({std::ssize(rows)}).integers();
+  const Integers rows = indices.shaped({Operand::kAny}).integers();
+  const Integers segments = call.input("segment_ids").shaped({std::ssize(rows)}).integers();
   for (const int64_t size = data.dim(0); const int64_t row : rows) indices.check_index(row, size);
   if (!std::ranges::is_sorted(segments)) refuse("segment_ids must not decrease");
   if (!segments.empty()) {

@@ -32,8 +32,8 @@ SparseView::SparseView(const Operand& indices, const Operand& values, const Oper
 void SparseView::check_bounds(int64_t begin, int64_t end) const {
   const int64_t* sizes = shape_.begin();
   if (rank() == 2) {
-    const auto is_inside = [rows = static_cast<uint64_t>(sizes[0]), columns = static_cast<uint64_t>(sizes[1])](
-                               const int64_t* index) {
+    const auto is_inside = [rows = static_cast<uint64_t>(sizes[0]),
+                            columns = static_cast<uint64_t>(sizes[1])](const int64_t* index) {
       return static_cast<uint64_t>(index[0]) < rows && static_cast<uint64_t>(index[1]) < columns;
     };
     while (begin < end && is_inside(rows_.data + 2 * begin)) ++begin;
