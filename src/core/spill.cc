@@ -75,15 +75,24 @@ Footprint measure(Spills& all) {
   return {bytes_at(1), bytes_at(2)};
 }
 
+constexpr size_t kPiece = 1 << 20;
+
+// In the order in which they are given back. Small blocks are many, and each costs a system call for little.
+enum class Tier { LargeBulk, SmallBulk, Working };
+
+Tier tier_of(const SpilledBlock& block) {
+  return block.is_working() ? Tier::Working : block.bytes() < kPiece ? Tier::SmallBulk : Tier::LargeBulk;
+}
+
 // Passes over the rows are cycles, for which dropping the oldest pages would be the worst choice, so these are random.
 // Says what is resident afterwards.
-size_t drop_pages(Spills& all, bool of_working_blocks, size_t resident, size_t high) {
-  constexpr size_t kPiece = 1 << 20;
+size_t drop_pages(Spills& all, Tier tier, size_t resident, size_t high) {
+  if (resident <= high) return resident;
   const double share =
       0.25 + 3 * static_cast<double>(resident - high) / static_cast<double>(MemoryLimit::bytes() - high);
   for (const SpilledBlock* block : all.blocks) {
     const size_t piece = share >= 1 ? block->bytes() : std::max(kPiece, block->bytes() / 32 / kPiece * kPiece);
-    for (size_t at = 0; at < block->bytes() && block->is_working() == of_working_blocks; at += piece) {
+    for (size_t at = 0; at < block->bytes() && tier_of(*block) == tier; at += piece) {
       if (all.random.unit() < share) madvise(block->data() + at, std::min(piece, block->bytes() - at), MADV_DONTNEED);
     }
   }
@@ -102,8 +111,8 @@ void give_pages_back() {
   all.least_since_drop = std::min(all.least_since_drop, resident);
   // A drop takes many system calls, so it waits until there is something new to drop.
   if (resident <= high || resident < all.least_since_drop + margin / 8 || in_files <= limit / 8) return;
-  resident = drop_pages(all, false, resident, high);
-  all.least_since_drop = resident > highest_working ? drop_pages(all, true, resident, highest_working) : resident;
+  for (const Tier tier : {Tier::LargeBulk, Tier::SmallBulk}) resident = drop_pages(all, tier, resident, high);
+  all.least_since_drop = drop_pages(all, Tier::Working, resident, highest_working);
 }
 
 }  // namespace

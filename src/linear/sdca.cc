@@ -45,7 +45,7 @@ class Sdca {
                           : problem.mean_square_norm > 0 ? problem.mean_square_norm / 4
                                                          : 1),
         random_(stopping.seed, 2),
-        visits_(problem.rows.size()) {
+        visits_(problem.rows.size(), Use::Bulk) {
     for (size_t i = 0; i < visits_.size(); ++i) {
       const uint32_t row = problem.rows[i];
       visits_[i] = {problem.matrix.offsets[row],
@@ -137,6 +137,7 @@ class Sdca {
   void shuffle(std::span<Visit> visits) {
     const size_t run = std::clamp<size_t>(visits.size() / 8192, 1, 16);
     for (size_t left = visits.size() / run; left > 0; --left) {
+      MemoryLimit::jump();
       Visit* const last = &visits[(left - 1) * run];
       if (const size_t drawn = random_.below(left); drawn + 1 < left)
         std::swap_ranges(last, last + run, &visits[drawn * run]);
@@ -228,7 +229,9 @@ class Sdca {
   }
 
   void wake_all() {
-    for (Visit& visit : visits_) visit.rest = visit.rest_left = 0;
+    MemoryLimit::scan(0, visits_.size(), [&](size_t begin, size_t end) {
+      for (size_t i = begin; i < end; ++i) visits_[i].rest = visits_[i].rest_left = 0;
+    });
   }
 
   void move_intercepts() {

@@ -166,7 +166,7 @@ void TrainingMatrix::fill(Tile& tile) const {
 
 void TrainingMatrix::add_rows(const Tile& tile, std::span<const uint32_t> rows, const Cell* gradients,
                               std::span<Cell> part) const {
-  const size_t run = MemoryLimit::bytes() > 0 ? 8 : rows.size();
+  const size_t run = MemoryLimit::bytes() > 0 ? 4 : rows.size();
   for (size_t at = 0; at < rows.size(); at += run) {
     MemoryLimit::jump();
     add_run(tile, rows.subspan(at, std::min(run, rows.size() - at)), gradients, part.data());
