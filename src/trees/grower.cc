@@ -279,8 +279,8 @@ void Grower::split(size_t number, bool is_last) {
     if (left_is_smaller) std::swap(left.histogram, right.histogram);
     search(smaller, left_is_smaller ? &right : &left, is_shared ? shards_.size() : 1);
   } else {
-    search_alone(left_is_smaller ? new_number : number);
-    search_alone(smaller);
+    search_alone(number);
+    search_alone(new_number);
   }
 }
 

@@ -28,7 +28,6 @@ std::string number_format(const KernelCall& call, bool is_float) {
   if (scientific && shortest) refuse("scientific and shortest exclude each other");
   if (fill.size() > 1 || fill.find_first_not_of(" +-0#") != std::string::npos) refuse("fill cannot be {}", quote(fill));
   if (std::max(width, precision) > 10'000) refuse("width and precision can be at most 10000");
-  if (!is_float && fill.empty() && width <= 0) return "%d";
   return fmt::format("%{}{}{}{}", fill, width > 0 ? std::to_string(width) : "",
                      precision >= 0 ? "." + std::to_string(precision) : "",
                      !is_float    ? 'd'

@@ -27,6 +27,16 @@ void output_sorted(KernelCall& call, const Tensor& indices, const Tensor& values
   call.outputs[1] = is_sorted ? values : take(values, order);
 }
 
+bool has_each_row_in_order(MatrixView<int64_t> entries, int64_t rows) {
+  int64_t last_row = -1;
+  for (int64_t entry = 0; entry < entries.rows; ++entry) {
+    const int64_t row = entries[entry][0];
+    if (row != last_row && row != last_row + 1) return false;
+    last_row = row;
+  }
+  return last_row == rows - 1;
+}
+
 }  // namespace
 
 void sparse_reorder(KernelCall& call) { output_sorted(call, SparseView(call, 0).indices(), call.input(1)); }
@@ -113,12 +123,7 @@ void sparse_fill_empty_rows(KernelCall& call) {
   const std::span<bool> is_empty = call.allocate<bool>(2, {rows});
   const MatrixView<int64_t> entries = sparse.rows();
   const std::span<int64_t> places = call.allocate<int64_t>(3, {entries.rows});
-  int64_t last_row = -1;
-  const auto follows = [&](int64_t entry) {
-    const int64_t previous = std::exchange(last_row, entries[entry][0]);
-    return static_cast<uint64_t>(last_row - previous) <= 1;
-  };
-  if (std::ranges::all_of(std::views::iota(int64_t{0}, entries.rows), follows) && last_row == rows - 1) {
+  if (has_each_row_in_order(entries, rows)) {
     std::ranges::fill(is_empty, false);
     std::iota(places.begin(), places.end(), 0);
     std::copy_n(call.inputs.begin(), 2, call.outputs.begin());

@@ -70,8 +70,7 @@ void reduce_segments(KernelCall& call, Dtypes dtypes, SegmentScale scale) {
   for (const int64_t size = data.dim(0); const int64_t row : rows) indices.check_index(row, size);
   if (!std::ranges::is_sorted(segments)) refuse("segment_ids must not decrease");
   if (!segments.empty()) {
-    for (const int64_t segment : {segments[0], segments[segments.size() - 1]})
-      call.input(2).check_index(segment, INT64_MAX);
+    for (const int64_t segment : {segments.front(), segments.back()}) call.input(2).check_index(segment, INT64_MAX);
   }
   Shape shape = data.shape();
   shape[0] = segments.empty() ? 0 : segments[segments.size() - 1] + 1;
