@@ -64,7 +64,7 @@ class CountTree {
 
   explicit CountTree(int32_t range);
 
-  void transfer(Snapshot& state) { state(levels_, total_); }
+  void transfer(Snapshot& state);
 
   int32_t total() const { return total_; }
   int32_t count(int64_t id) const;
@@ -76,13 +76,19 @@ class CountTree {
  private:
   static constexpr int kBits = 4, kWays = 1 << kBits;
   struct Level {
-    void transfer(Snapshot& state) { state(initial, added); }
+    void transfer(Snapshot& state) {
+      state(initial);
+      state.fixed(added);
+    }
+
     std::array<int32_t, kWays> initial;
     Buffer<std::array<int32_t, kWays>> added;
   };
 
+  bool adds_up() const;
+
   std::vector<Level> levels_;  // from the leaves up
-  int32_t total_;
+  int32_t range_, total_;
 };
 
 }  // namespace sparseflow

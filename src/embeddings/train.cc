@@ -79,7 +79,11 @@ class EmbeddingTrainer {
     int epoch = 0;
     size_t first = 0, shift = 0;
     const auto transfer = [&](Snapshot& state) {
-      state(epoch, first, shift, order, random, state_.inputs, state_.outputs);
+      state(epoch, first, shift);
+      state.fixed(order);
+      state(random);
+      state.fixed(state_.inputs, state_.outputs);
+      state.require([&] { return epoch >= 0 && first < blocks && shift < kBlock && std::ranges::max(order) < blocks; });
       for (embeddings::SkipGramWorker& worker : workers_) state(worker);
     };
     // Each thread's sampler learns counts of its own.

@@ -24,6 +24,10 @@ class CurvatureMemory {
  public:
   void clear() { pairs_.clear(); }
   void transfer(Snapshot& state) { state(pairs_); }
+  bool has_size(size_t size) const {
+    return std::ranges::all_of(
+        pairs_, [&](const Pair& pair) { return pair.step.size() == size && pair.change.size() == size; });
+  }
 
   void add(Vector step, Vector change, size_t most) {
     const double agreement = inner_product(step, change);
@@ -65,7 +69,14 @@ class CurvatureMemory {
 // Vectors run over the columns and then the intercept, or over the problem's rows.
 struct ClassState {
   void transfer(Snapshot& state) {
-    state(point, gradient, last_step, scores, preconditioner, is_free, memory, objective, gap_estimate, is_stuck);
+    state.fixed(point);
+    state(gradient, last_step);
+    state.fixed(scores);
+    state(preconditioner, is_free, memory, objective, gap_estimate, is_stuck);
+    state.require([&, size = point.size()] {
+      return gradient.size() == size && last_step.size() == size && preconditioner.has_size(size) &&
+             memory.has_size(size);
+    });
   }
 
   Vector point, gradient, direction, last_step;
@@ -101,8 +112,13 @@ class Newton {
     Certificate certificate;
     double optimism = 1;
     int epoch = 0;
-    for (Stage stage(stopping_.stage, [&](Snapshot& state) { state(epoch, optimism, classes_, fit_.gaps); });;
-         stage.offer(++epoch)) {
+    const auto transfer = [&](Snapshot& state) {
+      state(epoch, optimism);
+      state.fixed(classes_);
+      state(fit_.gaps);
+      state.require([&] { return epoch >= 0 && epoch <= stopping_.most_epochs; });
+    };
+    for (Stage stage(stopping_.stage, transfer);; stage.offer(++epoch)) {
       update_gradients();
       Certificate estimate;
       for (const ClassState& state : classes_)

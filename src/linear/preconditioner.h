@@ -21,6 +21,10 @@ class Preconditioner {
   // `bends` has weight times second derivative for each of the problem's rows. A column that is not free stays put.
   void update(const Problem& problem, std::span<const double> bends, const std::vector<bool>& is_free, Random& random);
   void transfer(Snapshot& state) { state(size_, diagonal_, values_, is_free_); }
+  bool has_size(size_t size) const {
+    return size_ == size && is_free_.size() == size &&
+           (values_.empty() ? diagonal_.size() == size : values_.size() == size * (size + 1) / 2);
+  }
   // Multiplies by the inverse.
   void apply(std::span<double> vector) const;
 

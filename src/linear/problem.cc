@@ -17,6 +17,12 @@ Fit::Fit(const Problem& problem, size_t first_output, size_t output_count)
   std::copy_n(&scores[first], count, intercepts.begin());
 }
 
+bool Fit::suits(const Problem& problem, size_t first_output, size_t output_count, bool needs_duals) const {
+  return first == first_output && count == output_count && count > 0 && count <= kMostLanes &&
+         lanes == lanes_for(count) && weights.size() == problem.matrix.columns * lanes && intercepts.size() == count &&
+         (!needs_duals || duals.size() == problem.matrix.rows() * lanes);
+}
+
 Buffer<double> sum_rows(const Problem& problem, size_t lanes, FunctionRef<bool(size_t, float*)> factors) {
   const size_t size = problem.matrix.columns * lanes, rows = problem.rows.size();
   // Each part has sums of its own, so there are several only if the rows far outweigh those. They are floats for speed,

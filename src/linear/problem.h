@@ -43,6 +43,8 @@ struct Fit {
   Fit() = default;
   Fit(const Problem& problem, size_t first_output, size_t output_count);
   void transfer(Snapshot& state) { state(first, count, lanes, weights, intercepts, duals, l2_of_duals, gaps); }
+  // Whether what was read from a checkpoint can be the fit of these classes. Only SDCA needs the duals.
+  bool suits(const Problem& problem, size_t first_output, size_t output_count, bool needs_duals) const;
 
   size_t first = 0, count = 0, lanes = 0;
   Buffer<float> weights;  // `lanes` a column

@@ -63,8 +63,16 @@ class Sdca {
     Certificate certificate{.gap = NAN};
     double optimism = 1;  // of the estimate, when it was last checked
     int epoch = 0;
-    for (Stage stage(stopping_.stage, [&](Snapshot& state) { state(epoch, optimism, random_, visits_, fit_); });;
-         stage.offer(epoch)) {
+    const auto transfer = [&, first = fit_.first, count = fit_.count](Snapshot& state) {
+      state(epoch, optimism, random_);
+      state.fixed(visits_);
+      state(fit_);
+      state.require([&] {
+        return epoch >= 0 && epoch < stopping_.most_epochs && fit_.suits(problem_, first, count, true) &&
+               std::ranges::all_of(visits_, [&](const Visit& visit) { return is_of_a_row(visit); });
+      });
+    };
+    for (Stage stage(stopping_.stage, transfer);; stage.offer(epoch)) {
       ++epoch;
       pass_over_rows();
       const Certificate estimate = measure(std::max<size_t>(4000, problem_.all_rows / 32));
@@ -86,6 +94,11 @@ class Sdca {
   }
 
  private:
+  bool is_of_a_row(const Visit& visit) const {
+    return visit.row < problem_.matrix.rows() && visit.start == problem_.matrix.offsets[visit.row] &&
+           visit.size == problem_.matrix.row(visit.row).size;
+  }
+
   SparseRow row_of(const Visit& visit) const {
     MemoryLimit::jump();
     return {problem_.matrix.indices.data() + visit.start, problem_.matrix.values.data() + visit.start, visit.size};

@@ -14,6 +14,18 @@ Solver::Solver(const Problem& problem, const LinearOptions& options) : problem_(
   problem_.entries_a_row = entries / static_cast<double>(ranks::total(problem.matrix.rows()));
 }
 
+// The classes stay in the groups that were saved, whatever the threads are now.
+void Solver::transfer(Snapshot& state) {
+  state(uses_newton_, fits_);
+  state.require([&] {
+    size_t next = 0;
+    for (const Fit& fit : fits_) {
+      if (!fit.suits(problem_, std::exchange(next, next + fit.count), fit.count, !uses_newton_)) return false;
+    }
+    return next == problem_.task.outputs();
+  });
+}
+
 // SDCA's epochs grow with weight·‖x‖²·bend / l2, unless most columns are rare, so that rows hardly overlap.
 bool Solver::suits_newton() const {
   if (options_.solver != LinearSolver::Auto || problem_.task.loss == Loss::Hinge)
@@ -55,8 +67,13 @@ Certificate Solver::solve_fits(double tolerance, int most_epochs, const StageNam
       if (worker == 0) report(epoch, gap);
     };
     try {
-      Stage whole(name,
-                  [&](Snapshot& state) { state(fit, certificate.objective, certificate.gap, certificate.epochs); });
+      Stage whole(name, [&, first = fit.first, count = fit.count](Snapshot& state) {
+        state(fit, certificate.objective, certificate.gap, certificate.epochs);
+        state.require([&] {
+          return fit.suits(problem_, first, count, !uses_newton_) && certificate.epochs >= 0 &&
+                 certificate.epochs <= most_epochs;
+        });
+      });
       if (whole.was_restored()) return;
       certificate = (uses_newton_ ? solve_by_newton : solve_by_sdca)(
           problem_, fit, {tolerance, most_epochs, options_.seed, hear, name / "epochs"});

@@ -10,7 +10,7 @@ namespace sparseflow::linear {
 class Solver {
  public:
   Solver(const Problem& problem, const LinearOptions& options);
-  void transfer(Snapshot& state) { state(uses_newton_, fits_); }
+  void transfer(Snapshot& state);
 
   // `title` names the work in the progress bar.
   Certificate solve(double l2, double tolerance, const StageName& stage, std::string_view title, Monitor& monitor);

@@ -51,6 +51,7 @@ class Validator {
     }
     stage_.emplace(name_, [this](Snapshot& state) {
       state(judged_, is_finished_);
+      for (const HeldOutScores& scores : judged_) state.require([&] { return scores.suits(set_.task); });
       for (size_t fold = 0; fold < solvers_.size() && !is_finished_; ++fold) state(solvers_[fold]);
     });
   }

@@ -65,7 +65,7 @@ Checkpoint::Checkpoint(std::string path, const OptionList& options, FunctionRef<
 }
 
 Checkpoint::~Checkpoint() {
-  if (!path_.empty()) --live_checkpoints;
+  if (!path_.empty() && --live_checkpoints == 0) is_stop_requested = false;
 }
 
 bool Checkpoint::request_stop() { return live_checkpoints > 0 && !is_stop_requested.exchange(true); }
@@ -115,6 +115,7 @@ Stage::Stage(StageName name, std::function<void(Snapshot&)> transfer)
   ByteReader reader(found->second.state, name_.checkpoint->path_);
   Snapshot snapshot(reader);
   transfer_(snapshot);
+  snapshot.require([&] { return reader.at_end(); });
 }
 
 void Stage::offer(int position) {

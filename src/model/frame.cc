@@ -35,6 +35,16 @@ void HeldOutScores::add(const Targets& targets, const RowList& rows, std::span<c
   scores_.insert(scores_.end(), scores.begin(), scores.end());
 }
 
+bool HeldOutScores::suits(const Task& task) const {
+  const size_t rows = labels_.size();
+  const auto is_label = [&](double label) {
+    return task.has_classes() ? label >= 0 && label < static_cast<double>(task.classes.size()) : std::isfinite(label);
+  };
+  return weights_.size() == rows && offsets_.size() == rows && scores_.size() == rows * task.outputs() &&
+         std::ranges::all_of(labels_, is_label) &&
+         std::ranges::none_of(scores_, [](double score) { return std::isnan(score); });
+}
+
 Targets HeldOutScores::targets() const {
   return {Array<double>::borrow(labels_), Array<double>::borrow(weights_), Array<double>::borrow(offsets_)};
 }

@@ -31,6 +31,8 @@ class HeldOutScores {
   void record_in(ModelFrame& frame, const TrainingSet& set, size_t folds) &&;
 
   void transfer(Snapshot& state) { state(labels_, weights_, offsets_, scores_); }
+  // Whether what was read from a checkpoint can be scores for this task.
+  bool suits(const Task& task) const;
 
  private:
   Targets targets() const;

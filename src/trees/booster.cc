@@ -13,7 +13,7 @@
 namespace sparseflow::trees {
 namespace {
 
-constexpr size_t kBlock = Grower::kRowBlock;
+constexpr size_t kBlock = Shards::kRowBlock;
 
 [[noreturn]] void refuse_divergence() {
   refuse("training diverged: the scores are no longer finite. Lower --learning-rate");
@@ -30,7 +30,8 @@ Booster::Booster(const TrainingMatrix& matrix, const Targets& targets, const Tas
       task_(task),
       rules_(rules),
       has_all_rows_(fitted.size() == matrix.rows() && rules.row_fraction == 1),
-      grower_(matrix, rules_.growth, !has_all_rows_),
+      shards_(matrix.rows(), !has_all_rows_),
+      grower_(matrix, rules_.growth, shards_),
       step_((matrix.rows() + kRowPadding - 1) / kRowPadding * kRowPadding),
       base_(scores_for(task, best_constant(task, targets, fitted))),
       labels_(step_, Use::Bulk),
@@ -74,6 +75,17 @@ Booster::Booster(const TrainingMatrix& matrix, const Targets& targets, const Tas
       scores_[k * step_ + row] = static_cast<float>(base_[k] + targets.offset(row));
   }
   for (const BinnedFeature* feature : matrix.features()) copies_ = std::max(copies_, feature->copy + 1);
+}
+
+void Booster::transfer(Snapshot& state, int rounds) {
+  state.fixed(scores_, is_used_);
+  state(trees_);
+  state.require([&] {
+    std::vector<Input> inputs;
+    for (const BinnedFeature* feature : matrix_.features()) inputs.push_back(feature->input);
+    return rounds >= 0 && trees_.size() == rounds * task_.outputs() &&
+           std::ranges::all_of(trees_, [&](const Tree& tree) { return tree.holds_together(inputs); });
+  });
 }
 
 void Booster::choose_features() {
@@ -126,7 +138,7 @@ void Booster::set_quantile_values(Tree& tree) {
   std::vector<WeightedValues> leaves(tree.values.size());
   parallel_for(leaves.size(), [&](size_t leaf, int) {
     WeightedValues& residuals = leaves[leaf];
-    for (const Shard& shard : grower_.shards()) {
+    for (const Shard& shard : shards_) {
       for (const uint32_t row : shard.sampled.rows_of(leaf))
         residuals.emplace_back(labels_[row] - scores_[row], weights_[row]);
     }
@@ -142,7 +154,7 @@ Tree Booster::fit_tree(size_t output) {
   const auto work = static_cast<double>(matrix_.rows());
   const GradientRule rule{task_.loss, static_cast<float>(task_.quantile), task_.classes.size(),
                           static_cast<float>(task_.outputs() > 1 ? output : 1)};
-  grower_.for_each_shard(work, [&](Shard& shard) {
+  shards_.for_each(work, [&](Shard& shard) {
     if (output == 0 && !probabilities_.empty())
       softmax_rows(&scores_[shard.begin], &probabilities_[shard.begin], task_.outputs(), step_,
                    shard.end - shard.begin);
@@ -157,7 +169,7 @@ Tree Booster::fit_tree(size_t output) {
   const Scales scales = scales_for(totals, all_steps_);
   const auto seed = static_cast<uint32_t>(mix_bits(rules_.seed + trees_.size()));
   std::atomic<Cell> total = 0;
-  grower_.for_each_shard(work, [&](Shard& shard) {
+  shards_.for_each(work, [&](Shard& shard) {
     round_gradients(rows_at(output, shard.begin, shard.end), scales, rules_.first_row + shard.begin, seed,
                     &cells_[shard.begin]);
     draw_rows(shard);
@@ -177,7 +189,7 @@ void Booster::add_round() {
     for (float& value : tree.values)
       value = static_cast<float>(rules_.learning_rate *
                                  std::clamp<double>(value, -longest_step(task_.loss), longest_step(task_.loss)));
-    grower_.for_each_shard(static_cast<double>(matrix_.rows()), [&, scores = &scores_[output * step_]](Shard& shard) {
+    shards_.for_each(static_cast<double>(matrix_.rows()), [&, scores = &scores_[output * step_]](Shard& shard) {
       for (size_t leaf = 0; leaf < tree.values.size(); ++leaf) {
         const float value = tree.values[leaf];
         for (const RowPartition* rows : {&shard.sampled, &shard.passengers}) {

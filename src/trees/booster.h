@@ -23,7 +23,8 @@ class Booster {
   Booster(const TrainingMatrix& matrix, const Targets& targets, const Task& task, const RowList& fitted,
           const BoostingRules& rules);
 
-  void transfer(Snapshot& state) { state(scores_, is_used_, trees_); }
+  // `rounds` is how many have been added, as the caller saved it.
+  void transfer(Snapshot& state, int rounds);
 
   // One tree for each output.
   void add_round();
@@ -45,6 +46,7 @@ class Booster {
   const Task& task_;
   BoostingRules rules_;
   const bool has_all_rows_;
+  Shards shards_;
   Grower grower_;
   const size_t step_;  // the rows, padded
   const size_t all_steps_ = (matrix_.all_rows() + kRowPadding - 1) / kRowPadding * kRowPadding;

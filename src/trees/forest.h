@@ -8,8 +8,6 @@
 namespace sparseflow {
 namespace trees {
 
-inline constexpr int kMostLeaves = 4096;
-
 struct Forest {
   size_t outputs() const { return base.size(); }
 

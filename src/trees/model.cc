@@ -47,16 +47,7 @@ void for_each_block(const Forest& forest, const Features& features, Work work) {
 trees::Tree read_tree(ByteReader& reader, const std::vector<Input>& inputs) {
   trees::Tree tree{reader.values<trees::Split>(), reader.values<trees::CategorySet>(), reader.values<float>(),
                    reader.values<float>()};
-  bool is_sound = tree.splits.size() < trees::kMostLeaves && tree.values.size() == tree.splits.size() + 1 &&
-                  tree.rows.size() == tree.values.size();
-  for (size_t number = 0; is_sound && number < tree.splits.size(); ++number) {
-    const trees::Split& split = tree.splits[number];
-    is_sound = split.leaf <= number && std::isfinite(split.threshold) && split.input < inputs.size() &&
-               (inputs[split.input].kind == Input::Kind::Category ? split.set < tree.sets.size()
-                                                                  : split.set == trees::Split::kNoSet);
-  }
-  reader.check(is_sound && std::ranges::all_of(tree.rows, [](float rows) { return rows > 0; }),
-               "a tree does not hold together");
+  reader.check(tree.holds_together(inputs), "a tree does not hold together");
   return tree;
 }
 

@@ -87,8 +87,11 @@ TreesModel train_trees(Dataset given_data, const TreesOptions& given, Monitor& m
   settings.rules.growth.monotone = fitted.monotone;
   trees::Booster booster(*fitted.matrix, data.targets(), frame->task, rows, settings.rules);
   int round = 0;
-  for (Stage stage({&checkpoint, "fit"}, [&](Snapshot& state) { state(round, booster); }); round < settings.rounds;
-       stage.offer(++round)) {
+  const auto transfer = [&](Snapshot& state) {
+    state(round);
+    booster.transfer(state, round);
+  };
+  for (Stage stage({&checkpoint, "fit"}, transfer); round < settings.rounds; stage.offer(++round)) {
     monitor.progress("Training", static_cast<double>(round) / settings.rounds,
                      fmt::format("round {} of {}", round + 1, settings.rounds));
     booster.add_round();

@@ -1,8 +1,23 @@
 #include "trees/tree.h"
 
+#include <algorithm>
+#include <cmath>
 #include <ranges>
 
 namespace sparseflow::trees {
+
+bool Tree::holds_together(std::span<const Input> inputs) const {
+  for (size_t number = 0; number < splits.size(); ++number) {
+    const Split& split = splits[number];
+    if (split.leaf > number || !std::isfinite(split.threshold) || split.input >= inputs.size()) return false;
+    if (inputs[split.input].kind == Input::Kind::Category ? split.set >= sets.size() : split.set != Split::kNoSet)
+      return false;
+  }
+  return splits.size() < kMostLeaves && values.size() == splits.size() + 1 && rows.size() == values.size() &&
+         std::ranges::all_of(
+             values, [](float value) { return std::isfinite(value); }) &&
+         std::ranges::all_of(rows, [](float count) { return count > 0; });
+}
 
 std::vector<TreeNode> linked_nodes(const Tree& tree) {
   std::vector<TreeNode> nodes(1);

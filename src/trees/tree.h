@@ -8,6 +8,8 @@
 
 namespace sparseflow::trees {
 
+inline constexpr int kMostLeaves = 4096;
+
 // What a split reads.
 struct Input {
   enum class Kind : uint32_t { Number, Category, Sparse, Statistic };
@@ -48,6 +50,8 @@ struct Tree {
   std::vector<float> values;  // by leaf
   std::vector<float> rows;    // how many training rows each leaf had
 
+  // Whether what was read from a file is a tree over these inputs.
+  bool holds_together(std::span<const Input> inputs) const;
   // A category is given as its code.
   bool goes_right(const Split& split, float value) const {
     if (split.set != Split::kNoSet) return sets[split.set].has(static_cast<uint32_t>(value));

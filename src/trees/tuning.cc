@@ -13,7 +13,14 @@ namespace {
 constexpr int kUsualLeaves = 31, kUsualRounds = 100;
 
 struct Trial {
-  void transfer(Snapshot& state) { state(settings.rounds, loss, scores, curve.x, curve.y); }
+  void transfer(Snapshot& state, const Task& task, int most_rounds) {
+    state(settings.rounds, loss, scores, curve.x, curve.y);
+    state.require([&] {
+      return settings.rounds > 0 && settings.rounds <= most_rounds && scores.suits(task) && !curve.x.empty() &&
+             curve.x.size() == curve.y.size();
+    });
+  }
+
   Settings settings;
   double loss = INFINITY;
   HeldOutScores scores;
@@ -40,7 +47,7 @@ class CrossValidation {
   Trial run(const Settings& most, bool stops_early) {
     Trial trial{.settings = most, .curve = {"round", std::string(loss_metric_name(task_))}};
     const StageName name = stage_ / fmt::format("trial {}", trials_++);
-    Stage whole(name, [&](Snapshot& state) { state(trial); });
+    Stage whole(name, [&](Snapshot& state) { trial.transfer(state, task_, most.rounds); });
     if (whole.was_restored()) return trial;
     boost(most, stops_early, name / "rounds", trial);
     whole.keep(trial.settings.rounds);
@@ -59,8 +66,9 @@ class CrossValidation {
     });
     int rounds = 0;
     const auto transfer = [&](Snapshot& state) {
-      state(rounds, trial);
-      for (std::optional<Booster>& booster : boosters) state(*booster);
+      state(rounds);
+      trial.transfer(state, task_, most.rounds);
+      for (std::optional<Booster>& booster : boosters) booster->transfer(state, rounds);
     };
     for (Stage stage(name, transfer); rounds < most.rounds; stage.offer(rounds)) {
       const int count = std::min(stride, most.rounds - rounds);

@@ -46,6 +46,7 @@ def seeds():
         "libsvm": [libsvm([0, 1], 9).encode(), b"+1 qid:3 9:1e3 2:nan # note\r\n-1 18446744073709551615:.5\n"],
         "text": ["a b\u00a0c é\nb a 3.5\n".encode(), b": title\na b c d\nb a d c\n"],
         "model": bodies,
+        "checkpoint": [],  # the fuzzer writes its own
         "graph": [path.read_bytes() for path in sorted(MODELS.glob("*/model/*.pb"), key=os.path.getsize)[:4]],
         "bundle": [
             path.read_bytes() + b"CUT!" + next(path.parent.glob("*.data*")).read_bytes()[:4000] for path in indices
@@ -67,6 +68,8 @@ def is_clean(parser, inputs, seconds):
         "SPARSEFLOW_PARSER": parser,
         "ASAN_OPTIONS": "allocator_may_return_null=1:max_allocation_size_mb=512:quarantine_size_mb=64",
     }
+    if parser == "checkpoint":
+        environment["SPARSEFLOW_CHECKPOINT_SEEDS"] = str(corpus)
     options = [
         f"-max_total_time={seconds}",
         "-timeout=20",

@@ -1,12 +1,14 @@
 // Gives bytes to the parser that SPARSEFLOW_PARSER names, and uses what comes out. An Error is a right answer.
 
 #include <cstdlib>
+#include <iostream>
 #include <map>
 
 #include "core/file.h"
 #include "data/text_source.h"
 #include "model/checkpoint.h"
 #include "model/model_file.h"
+#include "model/trainings.h"
 #include "sparseflow/sparseflow.h"
 #include "support/paths.h"
 #include "wire/bundle.h"
@@ -25,13 +27,23 @@ void attempt(Work work) {
   }
 }
 
+// Here an Error is a finding: whatever training gives must open again.
+void reopen(const Model& model) {
+  try {
+    model_from_bytes(model.to_bytes());
+  } catch (const Error& error) {
+    std::cerr << error.what() << '\n';
+    std::abort();
+  }
+}
+
 void train_and_predict(std::string_view bytes, FileFormat format) {
   const std::string path = folder.write("data", bytes);
   TextSource::chunk_bytes = 16 << bytes.size() % 8;
   const Dataset data = read_dataset({path}, {{format}});
   const SupervisedOptions shared{{.label = data.columns.at(0).name}};
   const auto use = [&](const SupervisedModel& model) {
-    model_from_bytes(model.to_bytes());
+    reopen(model);
     model.predict_files({path}, {{format}}, [](const PredictedBatch&) {});
   };
   bytes.size() % 2 == 0 ? use(train_linear(data, {shared, 1.0, 0, 1e-2, 2})) : use(train_trees(data, {shared, 1}));
@@ -67,11 +79,30 @@ void use_supervised(const SupervisedModel& model) {
 
 void model_file(std::string_view bytes) {
   attempt([&] { model_from_bytes(bytes); });
-  attempt([&] { CheckpointContents::parse(sealed(kCheckpointFile, bytes), "fuzz"); });
   const std::shared_ptr<Model> model = model_from_bytes(sealed(kModelFile, bytes));
   if (const auto* embeddings = dynamic_cast<const EmbeddingsModel*>(model.get()))
     return void(embeddings->similar({"box"}));
   use_supervised(dynamic_cast<const SupervisedModel&>(*model));
+}
+
+// The first byte chooses the training that resumes.
+void checkpoint(std::string_view bytes) {
+  if (bytes.empty()) return;
+  const Training& training = trainings()[static_cast<uint8_t>(bytes[0]) % trainings().size()];
+  const std::string path = folder.write("saved", sealed(kCheckpointFile, bytes.substr(1)));
+  reopen(*training(path, Monitor::silent()));
+}
+
+// Only the trainers themselves can stop where each kind of stage is under way.
+void write_checkpoint_seeds(const std::string& corpus) {
+  const size_t start = sealed(kCheckpointFile, "").size() - sizeof(uint32_t);
+  for (size_t number = 0, seeds = 0; number < trainings().size(); ++number) {
+    for (const std::string& saved : checkpoints_of(trainings()[number], folder.path("saved"))) {
+      AtomicFile seed(corpus + "/seed" + std::to_string(seeds++));
+      seed.write(static_cast<char>(number) + saved.substr(start, saved.size() - start - sizeof(uint32_t)));
+      seed.commit();
+    }
+  }
 }
 
 // Graphs are planned but not run: a sound one may loop for ever, or write files.
@@ -141,6 +172,7 @@ const std::map<std::string, void (*)(std::string_view)> kParsers = {
     {"libsvm", [](std::string_view bytes) { train_and_predict(bytes, FileFormat::Libsvm); }},
     {"text", text},
     {"model", model_file},
+    {"checkpoint", checkpoint},
     {"graph", graph},
     {"bundle", bundle},
     {"example", example},
@@ -148,6 +180,13 @@ const std::map<std::string, void (*)(std::string_view)> kParsers = {
 
 }  // namespace
 }  // namespace sparseflow::testing
+
+extern "C" int LLVMFuzzerInitialize(int*, char***) {
+  const sparseflow::ThreadCount threads(1);
+  if (const char* corpus = std::getenv("SPARSEFLOW_CHECKPOINT_SEEDS"))
+    sparseflow::testing::write_checkpoint_seeds(corpus);
+  return 0;
+}
 
 extern "C" int LLVMFuzzerTestOneInput(const char* data, size_t size) {
   using namespace sparseflow::testing;

@@ -1,0 +1,1 @@
+sparseflow_test(model LINKS sf_interchange)
