@@ -5,6 +5,7 @@
 
 #include <atomic>
 #include <cmath>
+#include <mutex>
 #include <numeric>
 
 #include "core/collective.h"
@@ -22,13 +23,30 @@ struct IdHash {
   size_t operator()(uint64_t id) const { return mix_bits(id); }
 };
 
-uint64_t largest_id(const SparseRows& rows) {
-  uint64_t largest = 0;
-  for (size_t row = 0; row < rows.rows(); ++row) {
-    MemoryLimit::jump();
-    if (rows.offsets[row + 1] > rows.offsets[row]) largest = std::max(largest, rows.id(rows.offsets[row + 1] - 1));
-  }
-  return largest;
+struct IdRange {
+  uint64_t smallest = UINT64_MAX, largest = 0;
+};
+
+IdRange id_range(const SparseRows& rows) {
+  IdRange whole;
+  std::mutex mutex;
+  parallel_blocks(rows.rows(), kRowBlock, [&](size_t begin, size_t end) {
+    IdRange own;
+    for (size_t row = begin; row < end; ++row) {
+      MemoryLimit::jump();
+      if (const size_t first = rows.offsets[row], last = rows.offsets[row + 1] - 1; first != last + 1)
+        own = {std::min(own.smallest, rows.id(first)), std::max(own.largest, rows.id(last))};
+    }
+    const std::lock_guard lock(mutex);
+    whole = {std::min(whole.smallest, own.smallest), std::max(whole.largest, own.largest)};
+  });
+  return whole;
+}
+
+// Whether a table with a place for each id up to the largest is small beside their number.
+bool is_direct(uint64_t largest, size_t count) {
+  constexpr size_t kAlwaysDirect = 1 << 10;
+  return count > 0 && largest < std::min<size_t>(2 * count + kAlwaysDirect, INT32_MAX);
 }
 
 SparseRows sorted_rows(const SparseRows& rows, const RowOrigins& origins) {
@@ -85,9 +103,8 @@ struct FeatureIds::Lookup {
 };
 
 FeatureIds::FeatureIds(const SparseRows& rows) {
-  constexpr size_t kAlwaysDirect = 1 << 10;
   const size_t entries = rows.indices.size();
-  if (const uint64_t largest = largest_id(rows); largest < std::min<size_t>(2 * entries + kAlwaysDirect, INT32_MAX)) {
+  if (const uint64_t largest = id_range(rows).largest; is_direct(largest, entries)) {
     // Threads mark copies of their own, as far as those are small beside the rows.
     std::vector<std::vector<uint8_t>> marks(std::clamp<size_t>(entries / (4 * largest + 65536), 1, thread_count()));
     parallel_for(marks.size(), [&](size_t part, int) {
@@ -100,6 +117,11 @@ FeatureIds::FeatureIds(const SparseRows& rows) {
     });
     for (const std::vector<uint8_t>& part : std::span(marks).subspan(1))
       std::ranges::transform(marks[0], part, marks[0].begin(), std::bit_or());
+    if (!ranks::are_several() && is_direct(largest, std::ranges::count(marks[0], 1))) {
+      is_seen_ = std::move(marks[0]);
+      index();
+      return;
+    }
     for (size_t id = 0; id <= largest; ++id) {
       if (marks[0][id] != 0) ids_.push_back(id);
     }
@@ -110,7 +132,7 @@ FeatureIds::FeatureIds(const SparseRows& rows) {
     std::ranges::sort(ids_);
   }
   ids_ = ranks::united(std::move(ids_));
-  if (!ids_.empty() && ids_.back() < std::min<size_t>(2 * ids_.size() + kAlwaysDirect, INT32_MAX)) {
+  if (!ids_.empty() && is_direct(ids_.back(), ids_.size())) {
     is_seen_.resize(ids_.back() + 1);
     for (const uint64_t id : std::exchange(ids_, {})) is_seen_[id] = 1;
   }
@@ -138,12 +160,13 @@ void FeatureIds::index() {
 }
 
 SparseMatrix FeatureIds::encode(const SparseRows& rows, size_t& unseen) const {
-  if (ids_.empty() && largest_id(rows) < is_seen_.size()) {
+  if (const IdRange range = ids_.empty() ? id_range(rows) : IdRange(); range.largest < is_seen_.size()) {
     const bool has_gaps = first_seen_ + seen_count_ != is_seen_.size();
-    for (size_t row = 0; row < rows.rows(); ++row) {
-      MemoryLimit::jump();
-      for (size_t i = rows.offsets[row]; i < rows.offsets[row + 1] && (has_gaps || rows.indices[i] < first_seen_); ++i)
-        unseen += is_seen_[rows.indices[i]] == 0;
+    if (has_gaps || range.smallest < first_seen_) {
+      MemoryLimit::scan(0, rows.indices.size(), [&](size_t begin, size_t end) {
+        unseen += std::count_if(rows.indices.data() + begin, rows.indices.data() + end,
+                                [&](uint32_t id) { return is_seen_[id] == 0; });
+      });
     }
     return {rows.offsets, rows.indices, rows.values, columns()};
   }

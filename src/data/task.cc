@@ -6,6 +6,7 @@
 
 #include "algorithms/losses.h"
 #include "core/collective.h"
+#include "core/random.h"
 #include "core/text.h"
 #include "data/declared_options.h"
 #include "data/names.h"
@@ -17,13 +18,15 @@ namespace {
 
 constexpr size_t kMostClasses = 100'000;
 
+struct NumberHash {
+  size_t operator()(double number) const { return mix_bits(std::bit_cast<uint64_t>(number + 0.0)); }  // -0 is 0
+};
+
 // Ascending, or nothing if there are more than `most`.
 std::optional<std::vector<double>> different_values(const Array<double>& numbers, size_t most) {
-  tsl::robin_set<double, std::hash<double>, std::equal_to<>, std::allocator<double>, true> seen;
-  double previous = kMissing;
+  tsl::robin_set<double, NumberHash> seen(64);
   for (const double number : numbers) {
-    if (std::isnan(number) || std::exchange(previous, number) == number) continue;
-    if (seen.insert(number).second && seen.size() > most) break;
+    if (!std::isnan(number) && seen.insert(number).second && seen.size() > most) break;
   }
   std::vector<double> values(seen.begin(), seen.end());
   std::ranges::sort(values);
@@ -156,7 +159,8 @@ Array<double> Task::class_numbers(const Dataset& data, const Column& label) cons
                            [](uint32_t code) { return code == CategoryFeature::kUnseen ? -1.0 : code; });
   } else {
     std::ranges::transform(label.numbers, numbers.begin(), [&](double value) {
-      if (class_values.size() == 2) return value == class_values[1] ? 1.0 : value == class_values[0] ? 0.0 : -1.0;
+      if (class_values.size() == 2)  // without a branch, which shuffled labels would defeat
+        return static_cast<double>(2 * int{value == class_values[1]} + int{value == class_values[0]} - 1);
       const auto found = std::ranges::lower_bound(class_values, value);
       return found != class_values.end() && *found == value ? static_cast<double>(found - class_values.begin()) : -1.0;
     });

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "algorithms/class_distributions.h"
+#include "algorithms/count_tree.h"
 #include "core/random.h"
 #include "sparseflow/embeddings/embeddings.h"
 

@@ -46,15 +46,17 @@ class Sdca {
                                                          : 1),
         random_(stopping.seed, 2),
         visits_(problem.rows.size(), Use::Bulk) {
-    for (size_t i = 0; i < visits_.size(); ++i) {
-      const uint32_t row = problem.rows[i];
-      visits_[i] = {problem.matrix.offsets[row],
-                    static_cast<uint32_t>(problem.matrix.row(row).size),
-                    row,
-                    problem.square_norms[row],
-                    static_cast<float>(problem.targets.weight(row)),
-                    static_cast<float>(problem.targets.labels[row])};
-    }
+    parallel_blocks(visits_.size(), 1 << 16, [&](size_t begin, size_t end) {
+      for (size_t i = begin; i < end; ++i) {
+        const uint32_t row = problem.rows[i];
+        visits_[i] = {problem.matrix.offsets[row],
+                      static_cast<uint32_t>(problem.matrix.row(row).size),
+                      row,
+                      problem.square_norms[row],
+                      static_cast<float>(problem.targets.weight(row)),
+                      static_cast<float>(problem.targets.labels[row])};
+      }
+    });
     fit.l2_of_duals == 0 ? fit.duals.resize(problem.matrix.rows() * fit.lanes) : resume();
     fit.l2_of_duals = problem.l2;
   }

@@ -3,6 +3,7 @@
 #include <thread>
 
 #include "algorithms/class_distributions.h"
+#include "algorithms/count_tree.h"
 #include "sparseflow/runtime/session.h"
 #include "support/errors.h"
 #include "support/paths.h"

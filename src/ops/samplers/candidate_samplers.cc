@@ -4,6 +4,7 @@
 #include <numeric>
 
 #include "algorithms/class_distributions.h"
+#include "algorithms/count_tree.h"
 #include "algorithms/philox.h"
 #include "core/random.h"
 #include "kernel/kernel_call.h"
