@@ -73,6 +73,11 @@ class InputFiles(ProgramTest):
         self.assert_refused("y" + "," * (1 << 24) + "\n1,2\n", "over 16,777,216 columns")
         self.assert_refused("y," + "a" * (129 << 20) + "\n1,2\n", "a:1", "128 MiB")
         self.assert_refused(rows + "1,2," + "a" * (140 << 20) + "\n", "a:102", "128 MiB")
+        labels = [["y", "x"], *([i % 100_001, i % 7] for i in range(300_000))]
+        self.assert_refused(labels, "over 100,000 values", options="--loss logistic")
+        self.assert_refused(labels, "100,001 classes", options="--categorical y")
+        wide = [["y", *(f"x{j}" for j in range(101))], *([i % 2] + [i] * 101 for i in range(9))]
+        self.assert_fails(f"{TRAIN} {self.write('a', wide)} --cross all", "up to 100 columns", status=2)
 
     def test_kinds_are_decided_from_all_rows(self):
         self.assertEqual(self.kinds("y,t\n1,09:30\n0,10:00\n")[0], {"t": "category"})

@@ -106,6 +106,29 @@ TEST(UnsoundGraph, AFunctionThatCallsItself) {
   EXPECT_TRUE(fails([&] { run_graph({{call}, {function}}); }, Code::InvalidArgument, {"again", "itself"}));
 }
 
+TEST(UnsoundGraph, FunctionsNestedTooDeeply) {
+  const auto call_to = [](int number) {
+    const FunctionName name{"f" + std::to_string(number)};
+    const Attributes attributes = {
+        {"Tin", std::vector<DataType>()}, {"Tout", std::vector{DataType::Float}}, {"f", name}};
+    return wire::NodeDef{"y", "PartitionedCall", {}, "", attributes};
+  };
+  const auto run_chain = [&](int depth) {
+    const wire::NodeDef constant{"y", "Const", {}, "", {{"dtype", DataType::Float}, {"value", Tensor::scalar(1.0F)}}};
+    std::vector<wire::FunctionDef> functions;
+    for (int number = 1; number <= depth; ++number) {
+      functions.push_back({.name = "f" + std::to_string(number),
+                           .results = {{"out", DataType::Float}},
+                           .nodes = {number < depth ? call_to(number + 1) : constant},
+                           .returned = {{"out", "y:output:0"}}});
+    }
+    run_graph({{call_to(1)}, functions});
+  };
+  EXPECT_NO_THROW(run_chain(100));
+  for (const int depth : {101, 2000})
+    EXPECT_TRUE(fails([&] { run_chain(depth); }, Code::InvalidArgument, {"over 100 deep"}));
+}
+
 TEST(UnsoundGraph, AllMissingOpsAreListedAtOnce) {
   const wire::GraphDef graph{{{"x", "DecodePng"}, {"y", "Conv2D", {"x"}}, {"unused", "Erfinv"}}};
   EXPECT_TRUE(fails([&] { run_graph(graph); }, Code::NotFound, {"Conv2D, DecodePng"}));
