@@ -14,7 +14,7 @@ namespace sparseflow {
 class ByteWriter;
 
 // Model files hold these numbers.
-enum class ModelKind : uint8_t { Linear, Trees, Embeddings };
+enum class ModelKind : uint8_t { Linear, Trees, Embeddings, Recommender };
 
 // Numbers by name, in the order in which they are best read.
 class Metrics {
