@@ -17,6 +17,7 @@ enum class Loss : uint8_t {
   Gamma,
   Huber,
   Absolute,
+  Ranking,  // orders the rows of each query by their labels
 };
 
 }  // namespace sparseflow

@@ -125,6 +125,8 @@ struct Dataset {
   bool has_header = true;
   // The file that holds the large arrays, if they were read under a memory limit.
   std::shared_ptr<ScratchSpace> scratch;
+  // Each row's query, as from LIBSVM's qid. Only a ranker reads it, and only if no column is named for the queries.
+  std::optional<Column> queries;
 };
 
 }  // namespace sparseflow

@@ -47,6 +47,8 @@ struct ColumnOptions : FileOptions {
   // At most one of these. Validation holds out the latest rows, or whole groups. The column may also be ignored.
   std::string validate_by_time;
   std::string validate_by_group;
+  // For Loss::Ranking: the column that says which query a row belongs to. Without one, Dataset::queries does.
+  std::string query;
 };
 
 // Reads tables or LIBSVM files as one data set. "-" is standard input. The trainers' options can be passed here.

@@ -71,6 +71,8 @@ struct Evaluation {
   std::string value;
   // For the report: some of the rows with their features, or null.
   std::shared_ptr<const EvaluatedRows> sample = nullptr;
+  // For a ranker's charts: a number for each row, which the rows of one query share.
+  std::vector<uint64_t> queries;
 };
 
 struct ColumnSummary {
@@ -96,6 +98,8 @@ struct EvaluateOptions : FileOptions {
   std::string by;
   // Leaves out rows whose label is missing. A model that was trained with this option always does.
   bool skip_unlabelled = false;
+  // For a ranker: the column of queries, if it is not the one that training had.
+  std::string query;
 };
 
 // One part of a stream of predictions.

@@ -55,13 +55,16 @@ SparseRows sorted_rows(const SparseRows& rows, const RowOrigins& origins, const 
 
 void check_dataset(const Dataset& data) {
   if (data.rows() >= INT32_MAX) fail(Code::ResourceExhausted, "one process can hold at most {} rows", INT32_MAX - 1);
-  for (const Column& column : data.columns) {
-    if (column.name.empty() && column.size() == 0) continue;
+  const auto check_column = [&](const Column& column) {
     if (column.size() != data.rows())
       refuse("column {} has {}, but the data has {}", quote(column.name), counted(column.size(), "row"), data.rows());
     if (!column.codes.empty() && std::ranges::max(column.codes) >= column.values.size())
       refuse("column {} has a code past its {}", quote(column.name), counted(column.values.size(), "value"));
+  };
+  for (const Column& column : data.columns) {
+    if (!column.name.empty() || column.size() > 0) check_column(column);
   }
+  if (data.queries) check_column(*data.queries);
 }
 
 SparseRows checked_rows(const SparseRows& rows, const RowOrigins& origins, const RunContext& context) {

@@ -71,6 +71,8 @@ struct Targets {
   Array<double> offsets;
   // With --start-from: that model's scores, row-major and without the offsets.
   Array<double> start_scores;
+  // For a ranker: a hash of each row's query, so that it is the same in any batch or file.
+  Array<uint64_t> queries;
 };
 
 struct Examples {

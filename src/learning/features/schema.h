@@ -103,6 +103,7 @@ class Schema {
   std::string label;
   std::string weight;
   std::string offset;
+  std::string query;  // a ranker's. It is among the ignored, since it is no feature.
   std::vector<std::string> ignored;
   size_t headerless_width = 0;  // if the table had no header
   // The options that hold for later files too: missing words and the date format.

@@ -7,6 +7,7 @@
 #include "base/core/fail.h"
 #include "base/execution/run_context.h"
 #include "learning/formats/line_piece.h"
+#include "learning/table/names.h"
 
 namespace sparseflow {
 namespace {
@@ -81,6 +82,7 @@ struct alignas(64) SparseRowsBuilder::Piece {
     }
     row_ends.clear();
     high_bits.clear();
+    query_runs.clear();
     lines.reset();
     entries = 0;
   }
@@ -117,13 +119,24 @@ struct alignas(64) SparseRowsBuilder::Piece {
       } else {
         const std::string_view token = token_at(at);
         at += token.size();
-        if (token.starts_with("qid:")) continue;
+        if (constexpr std::string_view kQuery = "qid:"; token.starts_with(kQuery)) {
+          set_query(token.substr(kQuery.size()));
+          continue;
+        }
         parse_any_pair(token, entry);
         ++entry;
       }
     }
     entries = entry;
     return at;
+  }
+
+  // That of the row which is being parsed.
+  void set_query(std::string_view id) {
+    const size_t row = row_ends.size();
+    if (query_runs.empty() || query_runs.back().end != row || query_runs.back().id != id)
+      query_runs.push_back({.id = std::string(id), .begin = row});
+    query_runs.back().end = row + 1;
   }
 
   void parse_any_pair(std::string_view token, size_t entry) {
@@ -178,7 +191,15 @@ struct alignas(64) SparseRowsBuilder::Piece {
     }
   }
 
+  // Consecutive rows with the same query.
+  struct QueryRun {
+    std::string id;
+    size_t begin;
+    size_t end = 0;
+  };
+
   ColumnPiece labels;
+  std::vector<QueryRun> query_runs;
   LinePiece lines;
   std::vector<size_t> row_ends;
   Buffer<uint32_t> indices;
@@ -191,7 +212,17 @@ struct alignas(64) SparseRowsBuilder::Piece {
   size_t line = 0;
 };
 
+void SparseRowsBuilder::append_queries(const Piece& piece) {
+  if (piece.query_runs.empty()) return;
+  query_ids_.add("");
+  const size_t first_row = offsets_.size() - 1;
+  query_codes_.resize(first_row + piece.query_runs.back().end);
+  for (const auto& [id, begin, end] : piece.query_runs)
+    std::fill_n(&query_codes_[first_row + begin], end - begin, query_ids_.add(id));
+}
+
 void SparseRowsBuilder::append(const Piece& piece) {
+  append_queries(piece);
   for (const size_t end : piece.row_ends) offsets_.push_back(indices_.size() + end);
   if (!piece.high_bits.empty()) {
     high_bits_.resize(indices_.size());
@@ -215,6 +246,15 @@ void SparseRowsBuilder::parse(TextSource& source, ColumnBuilder& labels, RowOrig
     pieces[worker].lines.append_to(origins, rows);
   };
   source.parse(find_cut, max_bytes, context, parse_piece, append_piece);
+}
+
+std::optional<Column> SparseRowsBuilder::take_queries() {
+  if (query_codes_.empty()) return std::nullopt;
+  query_codes_.resize(offsets_.size() - 1);
+  return Column{.name = kLibsvmQuery,
+                .kind = ColumnKind::Category,
+                .codes = std::move(query_codes_).share(),
+                .values = query_ids_.texts()};
 }
 
 SparseRows SparseRowsBuilder::finish() && {

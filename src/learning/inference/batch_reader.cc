@@ -56,7 +56,7 @@ void BatchReader::open(ByteSource bytes) {
   expand_lists(names);
   fields_.clear();
   for (const Wanted& column : expected_.columns) {
-    const bool is_optional = column.purpose.empty();
+    const bool is_optional = column.purpose.empty() || is_libsvm_query(column);
     fields_.push_back(is_optional ? names.find(column.name) : names.at(column.name, column.purpose));
   }
   specs_.assign(fields_.size(), std::nullopt);
@@ -112,6 +112,10 @@ std::vector<std::string> BatchReader::names_by_position() const {
   return names;
 }
 
+bool BatchReader::is_libsvm_query(const Wanted& column) const {
+  return source_->is_sparse() && column.name == kLibsvmQuery;
+}
+
 // The fast way forgets how a plain number was written, so it is taken only where "1.500" is known to be 1.5.
 bool BatchReader::reads_plain_numbers(size_t wanted) const {
   if (expected_.columns[wanted].kind != ColumnKind::Number) return false;
@@ -156,6 +160,14 @@ Dataset BatchReader::read_cells() {
   }
   Dataset batch{.origins = std::move(rows.origins)};
   for (const std::optional<size_t>& field : fields_) batch.columns.push_back(field ? columns[*field] : Column());
+  batch.queries = rows.sparse.take_queries();
+  for (size_t wanted = 0; wanted < fields_.size(); ++wanted) {
+    const Wanted& column = expected_.columns[wanted];
+    if (fields_[wanted] || !is_libsvm_query(column)) continue;
+    if (!batch.queries && rows.count > 0 && !column.purpose.empty())
+      refuse("{} has no qid {}", batch.origins.place(0), column.purpose);
+    batch.columns[wanted] = batch.queries.value_or(Column());
+  }
   if (source_->is_sparse()) batch.sparse = std::move(rows.sparse).finish();
   return batch;
 }

@@ -44,6 +44,7 @@ class BatchReader {
   void refuse_other_format() const;
   std::vector<std::string> names_by_position() const;
   void expand_lists(const ColumnNames& names);
+  bool is_libsvm_query(const Wanted& column) const;
   bool reads_plain_numbers(size_t wanted) const;
   CellMode cell_mode(size_t wanted) const;
   Dataset read_cells();

@@ -83,7 +83,7 @@ class DatasetReader {
   }
 
   CellMode first_mode(const TableSource& source, size_t field) const {
-    const bool is_unused = roles_->is_ignored[field] && field != roles_->split;
+    const bool is_unused = roles_->is_ignored[field] && field != roles_->split && field != roles_->query;
     if ((*names_)[field].empty() || is_unused) return CellMode::Skip;
     const ColumnKind kind = roles_->kinds[field];
     // The LIBSVM parser knows no more words for a missing label, so inference has to apply them.
@@ -196,6 +196,7 @@ class DatasetReader {
         data.columns.push_back(std::move(builder).finish());
       }
     }
+    data.queries = pass.rows.sparse.take_queries();
     if (!is_table_) data.sparse = std::move(pass.rows.sparse).finish();
     return data;
   }

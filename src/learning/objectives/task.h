@@ -24,6 +24,7 @@ struct Task {
 
   const LossInfo& loss() const { return objective->info(); }
   bool has_classes() const { return !classes.empty(); }
+  bool is_ranking() const { return loss().is_for_ranking; }
   bool has_probabilities() const { return loss().link == Link::Logit; }
   // The scores of a row. Two classes share one, which is that of the second.
   size_t outputs() const { return classes.size() > 2 ? classes.size() : 1; }

@@ -116,6 +116,7 @@ ColumnRoles::ColumnRoles(const ColumnNames& names, const ColumnOptions& options)
   if (!options.offset.empty()) offset = names.at(options.offset, "for --offset");
   for (const size_t column : names.all_of(options.only, "to read")) is_ignored[column] = false;
   for (const size_t column : names.all_of(options.ignore, "for --ignore")) is_ignored[column] = true;
+  find_query(names, options);
   if (!label) find_label_by_usual_name(names);
   find_split(names, options);
   set_kinds(names, options);
@@ -140,6 +141,17 @@ void ColumnRoles::find_split(const ColumnNames& names, const ColumnOptions& opti
   if (!options.validate_by_group.empty()) split = names.at(options.validate_by_group, "for --validate-by-group");
   if (split && split == label)
     refuse_usage("the column {} is the label, so rows cannot be held out by it", quote(names[*split]));
+}
+
+void ColumnRoles::find_query(const ColumnNames& names, const ColumnOptions& options) {
+  // LIBSVM's queries are not among the columns.
+  if (options.query.empty() || (options.query == kLibsvmQuery && !names.find(kLibsvmQuery))) return;
+  query = names.at(options.query, "for --query");
+  if (query == label || query == weight || query == offset)
+    refuse_usage("the column {} cannot be both the query and the label, a weight or an offset", quote(names[*query]));
+  is_ignored[*query] = true;
+  // As numbers, long ids would lose their last digits.
+  kinds[*query] = ColumnKind::Category;
 }
 
 void ColumnRoles::set_kinds(const ColumnNames& names, const ColumnOptions& options) {
@@ -194,8 +206,9 @@ std::vector<std::string> possible_entries(const std::vector<std::string>& entrie
 }
 
 std::vector<std::string> names_in(const ColumnOptions& options) {
-  std::vector<std::string> names = {options.label, options.weight, options.offset, options.validate_by_time,
-                                    options.validate_by_group};
+  std::vector<std::string> names = {
+      options.label, options.weight, options.offset, options.validate_by_time, options.validate_by_group,
+      options.query};
   for (const auto* list : {&options.ignore, &options.categorical, &options.numeric, &options.text, &options.only}) {
     for (std::string& name : possible_entries(*list)) names.push_back(std::move(name));
   }

@@ -17,6 +17,9 @@ namespace sparseflow {
 // The label is the first column of these that a table has, unless the options name another.
 inline constexpr std::array<std::string_view, 4> kUsualLabelNames = {"label", "target", "class", "y"};
 
+// The name of the queries that a LIBSVM file gives its rows.
+inline constexpr const char* kLibsvmQuery = "qid";
+
 // Finds columns by name: exactly, or else whatever the letter case, where that leaves one.
 class ColumnNames {
  public:
@@ -67,12 +70,15 @@ struct ColumnRoles {
   std::optional<size_t> offset;
   // The time or the group that validation goes by. It may be a feature too, and is read even if it is ignored.
   std::optional<size_t> split;
+  // A ranker's queries. The column is ignored, as it is no feature, but it is read.
+  std::optional<size_t> query;
   std::vector<bool> is_ignored;
   std::vector<ColumnKind> kinds;  // Strings where the options do not say
 
  private:
   void find_label_by_usual_name(const ColumnNames& names);
   void find_split(const ColumnNames& names, const ColumnOptions& options);
+  void find_query(const ColumnNames& names, const ColumnOptions& options);
   void set_kinds(const ColumnNames& names, const ColumnOptions& options);
 };
 

@@ -46,6 +46,7 @@ Dataset rows_of(const Dataset& data, RowRange range) {
   Dataset part{.origins = rows_of(data.origins, range), .has_header = data.has_header, .scratch = data.scratch};
   for (const Column& column : data.columns) part.columns.push_back(rows_of(column, range));
   if (data.sparse) part.sparse = sparse_rows_of(*data.sparse, range);
+  if (data.queries) part.queries = rows_of(*data.queries, range);
   return part;
 }
 

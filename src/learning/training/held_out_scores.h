@@ -33,6 +33,7 @@ class HeldOutScores {
   std::vector<double> weights_;
   std::vector<double> offsets_;
   std::vector<double> scores_;
+  std::vector<uint64_t> queries_;  // only for a ranker
 };
 
 }  // namespace sparseflow

@@ -79,11 +79,13 @@ size_t remove_unlabelled_rows(Dataset& data, const Column& label, const RunConte
 
 void keep_rows(Dataset& data, std::span<const uint32_t> rows, const RunContext& context) {
   if (data.sparse) data.sparse = sparse_subset(checked_rows(*data.sparse, data.origins, context), rows, context.memory);
-  for (Column& column : data.columns) {
+  const auto keep_in = [&](Column& column) {
     column.numbers = values_of_rows(column.numbers, rows, context.memory);
     column.codes = values_of_rows(column.codes, rows, context.memory);
     column.utc_offsets = values_of_rows(column.utc_offsets, rows, context.memory);
-  }
+  };
+  for (Column& column : data.columns) keep_in(column);
+  if (data.queries) keep_in(*data.queries);
   data.origins.runs = runs_of_rows(data.origins, rows);
 }
 

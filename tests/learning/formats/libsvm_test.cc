@@ -23,13 +23,15 @@ Dataset parse_libsvm(const std::string& path) {
   size_t rows = 0;
   sparse.parse(source, labels, data.origins, rows, SIZE_MAX, context);
   data.columns.push_back(std::move(labels).finish());
+  data.queries = sparse.take_queries();
   data.sparse = std::move(sparse).finish();
   return data;
 }
 
 struct RandomSparseRow {
   RandomSparseRow(Random& random, int max_index_bits) : label(random_text(random, 1, {"+1", "0", "spam", ""})) {
-    line = label + random_text(random, 1, {"", "", " qid:7"});
+    query = random_text(random, 1, {"", "", "7", "7", "18446744073709551615"});
+    line = label + (query.empty() ? "" : " qid:" + query);
     const size_t count = random.below(6) + (label.empty() ? 1 : 0);
     while (pairs.size() < count) {
       const uint64_t bits = 1 + random.below(max_index_bits);
@@ -46,6 +48,7 @@ struct RandomSparseRow {
   }
 
   std::string label;
+  std::string query;
   std::map<uint64_t, float> pairs;
   std::string line;
 };
@@ -67,6 +70,7 @@ TEST(Libsvm, ReadsBackRandomRows) {
     ASSERT_EQ(data.rows(), rows.size());
     for (size_t row = 0; row < rows.size(); ++row) {
       ASSERT_EQ(data.columns[0].text(row), rows[row].label);
+      ASSERT_EQ(data.queries->text(row), rows[row].query);
       ASSERT_EQ(sparse.offsets[row + 1] - sparse.offsets[row], rows[row].pairs.size());
       size_t entry = sparse.offsets[row];
       for (const auto& [index, value] : rows[row].pairs) {
