@@ -49,6 +49,9 @@ struct ColumnOptions : FileOptions {
   std::string validate_by_group;
   // For Loss::Ranking: the column that says which query a row belongs to. Without one, Dataset::queries does.
   std::string query;
+  // The label's cells hold several labels each, as a|b|c. A separator, which is one character or "space", implies it.
+  bool multi_label = false;
+  std::string label_separator;
 };
 
 // Reads tables or LIBSVM files as one data set. "-" is standard input. The trainers' options can be passed here.

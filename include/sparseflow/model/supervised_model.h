@@ -36,7 +36,16 @@ struct UnfamiliarCells {
   size_t extreme = 0;
 };
 
-// Matrices are row-major.
+struct RankedClass {
+  uint32_t position;  // in classes()
+  // Its probability, or under a hinge loss its score.
+  double score;
+};
+
+// Best first.
+using Ranking = std::vector<RankedClass>;
+
+// Matrices are row-major. With several labels a row, `values` has the best one, and scores and probabilities are empty.
 struct Predictions {
   size_t rows() const { return values.size(); }
 
@@ -55,6 +64,17 @@ struct Predictions {
   size_t new_gaps = 0;
   // For each column that has any such cells.
   std::vector<UnfamiliarCells> unfamiliar;
+  // If asked for: each row's best classes or labels.
+  std::vector<Ranking> top;
+  // With several labels a row: those that each row is predicted to have.
+  std::vector<Ranking> likely;
+};
+
+// The weights of the rows that have a label, of those that are predicted to, and of those that are both.
+struct LabelTotals {
+  double actual = 0;
+  double predicted = 0;
+  double correct = 0;
 };
 
 struct Evaluation {
@@ -73,6 +93,8 @@ struct Evaluation {
   std::shared_ptr<const EvaluatedRows> sample = nullptr;
   // For a ranker's charts: a number for each row, which the rows of one query share.
   std::vector<uint64_t> queries;
+  // With several labels a row, in place of what the charts need: one for each of classes().
+  std::vector<LabelTotals> label_totals;
 };
 
 struct ColumnSummary {
@@ -91,6 +113,8 @@ struct PredictOptions : FileOptions {
   // Columns to hand back as they are written.
   std::vector<std::string> keep;
   bool explain = false;
+  // How many of each row's best classes or labels to give.
+  size_t top = 0;
 };
 
 struct EvaluateOptions : FileOptions {
@@ -100,6 +124,8 @@ struct EvaluateOptions : FileOptions {
   bool skip_unlabelled = false;
   // For a ranker: the column of queries, if it is not the one that training had.
   std::string query;
+  // With several labels a row: a k for precision and recall at k, besides 1, 3 and 5.
+  size_t top = 0;
 };
 
 // One part of a stream of predictions.
@@ -117,6 +143,8 @@ class SupervisedModel : public Model {
   Loss loss() const;
   // Empty for a regression.
   const std::vector<std::string>& classes() const;
+  // Whether a row may have any number of the classes, which are then called its labels.
+  bool is_multi_label() const;
   const std::string& label() const;
   // Empty if it was trained on sparse rows.
   std::vector<ColumnSummary> columns() const;
@@ -125,6 +153,8 @@ class SupervisedModel : public Model {
   Predictions predict(const Dataset& data, bool explain = false) const;
   // The monitor hears of rows that are unlike those of training.
   Predictions predict(const Dataset& data, bool explain, Monitor& monitor) const;
+  // Also gives each row's best `top` classes or labels, or all if there are fewer.
+  Predictions predict_top(const Dataset& data, size_t top, Monitor& monitor = Monitor::silent()) const;
   // In constant memory. `take` gets the rows in their order.
   void predict_files(const std::vector<std::string>& paths, const PredictOptions& options,
                      const std::function<void(const PredictedBatch&)>& take,
@@ -156,6 +186,9 @@ class SupervisedModel : public Model {
   // Adds to the scores, which hold the offsets.
   virtual void add_scores(const Features& features, const RowOrigins& origins, std::span<double> scores,
                           const RunContext& context) const = 0;
+  // With several labels a row, in place of the scores: fills in `values`, `top` and `likely`.
+  virtual Predictions rank_labels(const Features& features, const RowOrigins& origins, size_t top,
+                                  const RunContext& context) const;
   // A part is a column of a table, or a sparse feature that the model uses.
   virtual std::vector<std::string> part_names() const = 0;
   virtual std::vector<double> part_importances() const = 0;
@@ -165,6 +198,8 @@ class SupervisedModel : public Model {
 
  private:
   friend class TrainingSetup;  // scores rows that are already encoded
+
+  Predictions predict_rows(const Dataset& data, bool explain, size_t top) const;
 
   std::shared_ptr<const ModelFrame> frame_;
 };

@@ -61,6 +61,19 @@ struct Features {
   size_t unseen = 0;    // categories and indices that training did not have
 };
 
+// The numbers of each row's labels, ascending.
+struct LabelSets {
+  // Stands for each label that training did not have.
+  static constexpr uint32_t kUnknown = UINT32_MAX;
+
+  std::span<const uint32_t> of(size_t row) const {
+    return {labels.data() + offsets[row], offsets[row + 1] - offsets[row]};
+  }
+
+  Array<uint64_t> offsets;
+  Array<uint32_t> labels;
+};
+
 // Empty weights are all 1, and empty offsets all 0.
 struct Targets {
   double weight(size_t row) const { return weights.empty() ? 1 : weights[row]; }
@@ -73,6 +86,8 @@ struct Targets {
   Array<double> start_scores;
   // For a ranker: a hash of each row's query, so that it is the same in any batch or file.
   Array<uint64_t> queries;
+  // With several labels a row. `labels` are then all 0.
+  LabelSets label_sets;
 };
 
 struct Examples {

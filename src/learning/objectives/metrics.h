@@ -12,6 +12,11 @@ namespace sparseflow {
 
 Predictions predictions_of(const Task& task, std::vector<double> scores, const RunContext& context);
 
+// The order of a Ranking. Of equal scores, the earlier class comes first.
+inline bool ranks_before(const RankedClass& first, const RankedClass& second) {
+  return first.score != second.score ? first.score > second.score : first.position < second.position;
+}
+
 // The loss's own metric, such as log loss, RMSE or a deviance. Settings are chosen by it.
 std::string_view loss_metric_name(const Task& task);
 // What that is the mean of, or the root of the mean.

@@ -27,7 +27,7 @@ struct Task {
   bool is_ranking() const { return loss().is_for_ranking; }
   bool has_probabilities() const { return loss().link == Link::Logit; }
   // The scores of a row. Two classes share one, which is that of the second.
-  size_t outputs() const { return classes.size() > 2 ? classes.size() : 1; }
+  size_t outputs() const { return classes.size() > 2 || is_multi_label ? classes.size() : 1; }
 
   // How later data may write a label of numbers.
   CellStyle label_style() const;
@@ -46,6 +46,9 @@ struct Task {
   char decimal_mark = 0;
   // What is best without features: each class's share, or one value.
   std::vector<double> constant;
+  // Whether a row may have any number of the classes, and what then stands between them in a cell.
+  bool is_multi_label = false;
+  char label_separator = 0;
 
  private:
   void check_class_count(const Dataset& data, const Column& label, const RunContext& context) const;

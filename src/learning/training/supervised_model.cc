@@ -38,11 +38,49 @@ std::vector<size_t> explained_outputs(const Predictions& predictions, size_t out
 
 // A batch of a file is predicted in parts of about this many output values (32 MiB), so that memory does not grow with
 // the number of classes or contributions.
-size_t max_rows_at_once(const SupervisedModel& model, bool explains) {
+size_t max_rows_at_once(const SupervisedModel& model, const PredictOptions& options) {
   constexpr size_t kMaxOutputValues = size_t{1} << 22;
+  if (model.is_multi_label()) {
+    constexpr size_t kValuesForLikelyLabels = 32;
+    const size_t values = 2 * std::min(options.top, model.classes().size()) + kValuesForLikelyLabels;
+    return std::max<size_t>(kMaxOutputValues / values, 1);
+  }
   const size_t scores_and_probabilities = model.frame().task.outputs() + model.classes().size();
-  const size_t contributions = explains ? model.contribution_names().size() : 0;
+  const size_t contributions = options.explain ? model.contribution_names().size() : 0;
   return std::max<size_t>(kMaxOutputValues / (scores_and_probabilities + contributions), 1);
+}
+
+// Of two classes that share a score, the first has its negative.
+std::vector<Ranking> best_classes(const Task& task, const Predictions& predictions, size_t top) {
+  const size_t classes = task.classes.size();
+  std::vector<Ranking> rankings(predictions.rows());
+  Ranking all(classes);
+  const auto kept_end = all.begin() + static_cast<ptrdiff_t>(std::min(top, classes));
+  for (size_t row = 0; row < rankings.size(); ++row) {
+    for (uint32_t k = 0; k < classes; ++k) {
+      const double shared_score = k == 0 ? -predictions.scores[row] : predictions.scores[row];
+      all[k] = {k, classes == 2 ? shared_score : predictions.scores[row * classes + k]};
+    }
+    // By score, since probabilities may round to the same number.
+    std::ranges::partial_sort(all, kept_end, ranks_before);
+    rankings[row].assign(all.begin(), kept_end);
+    if (!task.has_probabilities()) continue;
+    for (RankedClass& best : rankings[row]) best.score = predictions.probabilities[row * classes + best.position];
+  }
+  return rankings;
+}
+
+void report_unfamiliar_rows(const ModelFrame& frame, const Dataset& data, const Predictions& predictions,
+                            Monitor& monitor) {
+  for (const InputColumn& input : frame.schema.columns()) {
+    if (!input.style.utc_offset) continue;
+    const Column& given = data.columns[ColumnNames(data).at(input.name, "that the model needs")];
+    warn_of_other_zone(given, input.style, data.origins, monitor);
+  }
+  if (predictions.unseen == 0 && predictions.unfamiliar.empty()) return;
+  InputChecks checks(frame);
+  checks.add(data, predictions);
+  checks.report(monitor);
 }
 
 }  // namespace
@@ -50,6 +88,7 @@ size_t max_rows_at_once(const SupervisedModel& model, bool explains) {
 const TrainingRecord& SupervisedModel::record() const { return frame_->record; }
 Loss SupervisedModel::loss() const { return frame_->task.loss().id; }
 const std::vector<std::string>& SupervisedModel::classes() const { return frame_->task.classes; }
+bool SupervisedModel::is_multi_label() const { return frame_->task.is_multi_label; }
 const std::string& SupervisedModel::label() const { return frame_->schema.label; }
 
 std::vector<ColumnSummary> SupervisedModel::columns() const {
@@ -83,16 +122,31 @@ std::vector<Importance> SupervisedModel::importances() const {
 }
 
 Predictions SupervisedModel::predict(const Dataset& data, bool with_contributions) const {
+  return predict_rows(data, with_contributions, /*top=*/0);
+}
+
+Predictions SupervisedModel::predict_rows(const Dataset& data, bool with_contributions, size_t top) const {
+  if (top > 0 && classes().empty()) refuse_usage("--top needs a model of classes, but this one predicts a number");
+  if (with_contributions && is_multi_label()) {
+    refuse_usage(
+        "a model of several labels a row has no one score to explain. `inspect` lists the terms of each label");
+  }
   check_dataset(data);
   const RunContext context;
   const Features features = frame_->schema.encode(data, context);
   const Array<double> offsets = frame_->schema.offsets_of(data, context);
   const size_t outputs = frame_->task.outputs();
-  std::vector<double> scores(features.rows * outputs);
-  std::ranges::copy(offsets, scores.begin());  // only a model of one output has offsets
-  add_scores(features, data.origins, scores, context);
-  refuse_overflow(scores, outputs, data.origins);
-  Predictions predictions = predictions_of(frame_->task, std::move(scores), context);
+  Predictions predictions;
+  if (is_multi_label()) {
+    predictions = rank_labels(features, data.origins, top, context);
+  } else {
+    std::vector<double> scores(features.rows * outputs);
+    std::ranges::copy(offsets, scores.begin());  // only a model of one output has offsets
+    add_scores(features, data.origins, scores, context);
+    refuse_overflow(scores, outputs, data.origins);
+    predictions = predictions_of(frame_->task, std::move(scores), context);
+    if (top > 0) predictions.top = best_classes(frame_->task, predictions, top);
+  }
   predictions.unseen = features.unseen;
   predictions.unfamiliar = count_unfamiliar_cells(frame_->schema, frame_->profiles, features, context);
   for (const UnfamiliarCells& cells : predictions.unfamiliar) predictions.new_gaps += cells.new_gaps;
@@ -121,16 +175,20 @@ Predictions SupervisedModel::predict_encoded(const Features& features, std::span
 
 Predictions SupervisedModel::predict(const Dataset& data, bool with_contributions, Monitor& monitor) const {
   Predictions predictions = predict(data, with_contributions);
-  for (const InputColumn& input : frame_->schema.columns()) {
-    if (!input.style.utc_offset) continue;
-    const Column& given = data.columns[ColumnNames(data).at(input.name, "that the model needs")];
-    warn_of_other_zone(given, input.style, data.origins, monitor);
-  }
-  if (predictions.unseen == 0 && predictions.unfamiliar.empty()) return predictions;
-  InputChecks checks(*frame_);
-  checks.add(data, predictions);
-  checks.report(monitor);
+  report_unfamiliar_rows(*frame_, data, predictions, monitor);
   return predictions;
+}
+
+Predictions SupervisedModel::predict_top(const Dataset& data, size_t top, Monitor& monitor) const {
+  if (top == 0) refuse_usage("--top must be at least 1");
+  Predictions predictions = predict_rows(data, /*explain=*/false, top);
+  report_unfamiliar_rows(*frame_, data, predictions, monitor);
+  return predictions;
+}
+
+Predictions SupervisedModel::rank_labels(const Features& /*features*/, const RowOrigins& /*origins*/, size_t /*top*/,
+                                         const RunContext& /*context*/) const {
+  fail(Code::Internal, "this kind of model gives a row only one label");
 }
 
 void SupervisedModel::predict_files(const std::vector<std::string>& paths, const PredictOptions& options,
@@ -142,10 +200,10 @@ void SupervisedModel::predict_files(const std::vector<std::string>& paths, const
   BatchReader reader = open_model_input(frame_->schema, paths, options, kept, context);
   InputChecks checks(*frame_);
   Stopwatch watch;
-  const size_t max_rows = max_rows_at_once(*this, options.explain);
+  const size_t max_rows = max_rows_at_once(*this, options);
   const auto predict_part = [&](Dataset part) {
     PredictedBatch predicted{.kept = take_columns(part, reader.listed_columns()), .read_seconds = watch.lap()};
-    predicted.predictions = predict(part, options.explain);
+    predicted.predictions = predict_rows(part, options.explain, options.top);
     predicted.predict_seconds = watch.lap();
     checks.add(part, predicted.predictions);
     take(predicted);
