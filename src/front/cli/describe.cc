@@ -64,7 +64,7 @@ std::string describe(const Model& model, size_t max_columns) {
   if (supervised != nullptr) text += column_table(*supervised, max_columns);
   if (!record.validation.empty()) {
     text += fmt::format("\nValidation on {}:\n", record.validation_method);
-    text += format_metrics(record.validation, record.constant_validation);
+    text += format_metrics(record.validation, record.constant_validation, trainer.baseline_name);
   }
   return text;
 }
@@ -79,7 +79,7 @@ Json describe_as_json(const Model& model) {
   if (!record.validation.empty()) {
     object["validation"] = {{"method", record.validation_method},
                             {"metrics", metrics_json(record.validation)},
-                            {"constant", metrics_json(record.constant_validation)}};
+                            {trainer.baseline_name, metrics_json(record.constant_validation)}};
   }
   for (const auto& [name, value] : record.options) object["options"][name] = value;
   return object;

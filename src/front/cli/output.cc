@@ -124,9 +124,9 @@ std::string format_table(const TableRows& rows, size_t text_columns) {
   return text;
 }
 
-std::string format_metrics(const Metrics& model, const Metrics& constant) {
-  TableRows rows = {{"", "model", "constant"}};
-  for (const auto& [name, value] : model) rows.push_back({name, short_number(value), short_metric(constant, name)});
+std::string format_metrics(const Metrics& model, const Metrics& baseline, std::string_view baseline_name) {
+  TableRows rows = {{"", "model", std::string(baseline_name)}};
+  for (const auto& [name, value] : model) rows.push_back({name, short_number(value), short_metric(baseline, name)});
   return format_table(rows);
 }
 

@@ -23,7 +23,7 @@ std::string shell_word(const std::string& word);
 
 // The first `text_columns` are aligned left, and the rest right.
 std::string format_table(const TableRows& rows, size_t text_columns = 1);
-// A model's metrics beside those of the best constant.
-std::string format_metrics(const Metrics& model, const Metrics& constant);
+// A model's metrics beside those of the best constant, or of another baseline.
+std::string format_metrics(const Metrics& model, const Metrics& baseline, std::string_view baseline_name = "constant");
 
 }  // namespace sparseflow::cli

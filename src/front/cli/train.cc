@@ -125,7 +125,7 @@ Command train_command(const Trainer& trainer) {
                   .output_help = "The model file to write",
                   .runs_on_several_processes = trainer.runs_on_several_processes,
                   .options = settings->job->options()};
-  if (trainer.is_supervised) settings->report.declare(command.options);
+  if (trainer.is_supervised || trainer.has_report) settings->report.declare(command.options);
   command.run = [settings](Invocation& invocation) { run_train(invocation, *settings); };
   return command;
 }

@@ -1,28 +1,26 @@
 #include "learning/training/declared_options.h"
 
 namespace sparseflow {
-namespace {
 
 // Unlike a setting that training chooses, it is not "auto" when it is not given.
-Option time_limit_option(SupervisedOptions& options) {
+void declare_time_limit(OptionList& list, std::optional<double>& limit, const std::string& checkpoint,
+                        const char* advice) {
   OptionList declared;
-  declared.number("time-limit", options.time_limit, Range::above(0),
+  declared.number("time-limit", limit, Range::above(0),
                   "End after about this long, reading included, with the best model found by then");
   Option option = declared.all().front();
   option.value_name = "SECONDS";
-  option.get = [&options, get = option.get] { return options.time_limit ? get() : ""; };
-  option.check = [&options, check = option.check] {
+  option.get = [&limit, get = option.get] { return limit ? get() : ""; };
+  option.check = [&limit, &checkpoint, advice, check = option.check] {
     check();
-    if (options.time_limit && !options.checkpoint.empty()) {
+    if (limit && !checkpoint.empty()) {
       refuse_usage(
-          "--time-limit cannot go with --checkpoint, since a run that the clock cuts short does not repeat. To "
-          "train in steps, go on from each model with --start-from");
+          "--time-limit cannot go with --checkpoint, since a run that the clock cuts short does not repeat. {}",
+          advice);
     }
   };
-  return option;
+  list.add(std::move(option));
 }
-
-}  // namespace
 
 void declare_options(OptionList& list, FileOptions& options) {
   list.choice("format", options.format, {"auto", "csv", "libsvm", "text"}, "How the data is written");
@@ -56,7 +54,8 @@ void declare_options(OptionList& list, SupervisedOptions& options, LossTrainer t
   list.number("seed", options.seed, Range::at_least(0), "For splits, sampling and the order of rows");
   list.unrecorded_text("start-from", "FILE", options.start_from,
                        "Go on from this model, with new rows. New categories and words are learned");
-  list.add(time_limit_option(options));
+  declare_time_limit(list, options.time_limit, options.checkpoint,
+                     "To train in steps, go on from each model with --start-from");
   list.unrecorded_text("checkpoint", "FILE", options.checkpoint, "Save progress here. The same command then resumes");
   list.unrecorded_text("memory-limit", "SIZE", options.memory_limit,
                        "Stay within this much memory, such as 2G, by keeping the data on disk");

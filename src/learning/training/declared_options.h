@@ -10,5 +10,8 @@ namespace sparseflow {
 
 void declare_options(OptionList& list, FileOptions& options);
 void declare_options(OptionList& list, SupervisedOptions& options, LossTrainer trainer);
+// It cannot go with a checkpoint. `advice` ends that message.
+void declare_time_limit(OptionList& list, std::optional<double>& limit, const std::string& checkpoint,
+                        const char* advice);
 
 }  // namespace sparseflow

@@ -3,6 +3,7 @@
 #include <atomic>
 #include <functional>
 #include <optional>
+#include <utility>
 
 #include "base/execution/collective.h"
 #include "sparseflow/data/supervised_options.h"
@@ -21,6 +22,9 @@ class Pace {
   Pace() = default;
   Pace(const SupervisedOptions& options, std::function<double()> clock, const Collective& collective,
        bool is_final_fit);
+  // For one process, with a limit or none, and no function.
+  Pace(std::optional<double> time_limit, std::function<double()> clock)
+      : clock_(std::move(clock)), deadline_(time_limit) {}
 
   // Gives the phase this share of the time that is left. Otherwise it has until the limit.
   void allow_share(double share);

@@ -66,6 +66,8 @@ struct Trainer {
 
   // Whether its models are SupervisedModels, which predict a label and have a report.
   bool is_supervised = false;
+  // Whether `train` takes --report. A supervised trainer always does.
+  bool has_report = false;
   // Whether it trains on the collective of its RunContext.
   bool runs_on_several_processes = false;
 
@@ -79,6 +81,8 @@ struct Trainer {
   // The entries of TrainingRecord::outcome that JSON gives as integers, and as booleans.
   std::vector<std::string_view> integer_outcomes;
   std::vector<std::string_view> boolean_outcomes;
+  // What TrainingRecord::constant_validation scores.
+  std::string_view baseline_name = "constant";
 
   // For the report: what a column's importance measures, and the learning curve's style if it is not the default.
   std::string_view importance_phrase;
