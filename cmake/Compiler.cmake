@@ -18,6 +18,12 @@ add_compile_options(-Wall -Wextra -Wno-missing-field-initializers -fno-math-errn
                     -ffunction-sections -fdata-sections)
 add_link_options(-Wl,--gc-sections -Wl,--as-needed)
 
+if(NOT CMAKE_SYSTEM_PROCESSOR STREQUAL x86_64)
+  # As on x86-64, a char has a sign, and scalar code rounds a product before it adds to it. So a row falls on the same
+  # side of a threshold there and here. SIMD code asks for its fused multiply-adds by name.
+  add_compile_options(-fsigned-char -ffp-contract=off)
+  add_compile_options(-Wno-psabi)  # notes on how GCC 9 and older passed arguments
+endif()
 if(SPARSEFLOW_WERROR)
   add_compile_options(-Werror)
 endif()

@@ -49,6 +49,9 @@ PUBLIC_LAYERS = {
     "sparseflow.h": "front/interchange",
 }
 
+# Headers that need nothing of ours, so that any layer may include them.
+FREESTANDING = {"base/platform/huge_pages.h"}
+
 ROW_OF_LAYER = {
     f"{group}/{folder}": row for group, rows in GROUPS.items() for row, folders in enumerate(rows) for folder in folders
 }
@@ -82,7 +85,7 @@ def faults_of(path: Path, include_path: str) -> Iterator[str]:
         return
     for number, line in enumerate(path.read_text().splitlines(), start=1):
         match = INCLUDE.match(line)
-        if not match:
+        if not match or match[1] in FREESTANDING:
             continue
         included = match[1]
         # A folder may keep headers for installing in an `include` of its own.

@@ -1,9 +1,9 @@
 # Installs packages and peers on first use. Sourced by ./dev and by the scripts that it runs.
 
 BUILD_PACKAGES=(
-  g++ cmake ninja-build ccache mold python3 libcli11-dev libfarmhash-dev libfast-float-dev libfmt-dev libhwy-dev
-  libsnappy-dev libprotozero-dev librandom123-dev libutf8proc-dev nlohmann-json3-dev robin-map-dev zlib1g-dev
-  libhighwayhash-dev libkissfft-dev libre2-dev libgtest-dev libgmock-dev openmpi-bin libopenmpi-dev
+  g++ cmake ninja-build ccache mold python3 libcli11-dev libeigen3-dev libfast-float-dev libfmt-dev libhwy-dev
+  libsnappy-dev libutf8proc-dev nlohmann-json3-dev robin-map-dev zlib1g-dev
+  libre2-dev libgtest-dev libgmock-dev openmpi-bin libopenmpi-dev
   libboost1.81-dev rapidjson-dev libgrpc-dev
 )
 TEST_PACKAGES=(liblinear-tools chromium curl)

@@ -1,11 +1,11 @@
 #include "base/core/block_cache.h"
 
-#include <sys/mman.h>
-
 #include <algorithm>
 #include <bit>
 #include <cstdlib>
 #include <utility>
+
+#include "base/platform/huge_pages.h"
 
 namespace sparseflow {
 namespace {
@@ -17,7 +17,6 @@ constexpr size_t kClassesPerDoubling = size_t{1} << kClassBitsPerDoubling;
 constexpr size_t kAlwaysHeldBytes = size_t{1} << 20;
 // The memory of an unusually large request is given back after at most two windows of this many runs.
 constexpr int kRunsPerWindow = 256;
-constexpr size_t kHugePageBytes = size_t{2} << 20;
 
 thread_local constinit BlockCache* current_cache = nullptr;
 
@@ -35,16 +34,6 @@ size_t class_that_holds(size_t bytes) {
 size_t capacity_of(size_t size_class) {
   const size_t bits = kSmallestClassBits + size_class / kClassesPerDoubling;
   return (kClassesPerDoubling + size_class % kClassesPerDoubling) << (bits - kClassBitsPerDoubling);
-}
-
-// Huge pages save page faults, and misses of the TLB in an embedding table. It is only a hint, where there is one.
-void prefer_huge_pages([[maybe_unused]] void* memory, [[maybe_unused]] size_t bytes) {
-#ifdef MADV_HUGEPAGE
-  const auto start = reinterpret_cast<uintptr_t>(memory);
-  const uintptr_t first = (start + kHugePageBytes - 1) & ~(kHugePageBytes - 1);
-  const uintptr_t last = (start + bytes) & ~(kHugePageBytes - 1);
-  if (first < last) madvise(reinterpret_cast<void*>(first), last - first, MADV_HUGEPAGE);
-#endif
 }
 
 }  // namespace

@@ -28,6 +28,8 @@ bool spin_until(Condition holds) {
       if (holds()) return true;
 #ifdef __x86_64__
       __builtin_ia32_pause();
+#elif defined(__aarch64__)
+      asm volatile("yield");
 #endif
     }
     std::this_thread::yield();  // with more threads than cores, the one awaited may need this core

@@ -1,1 +1,1 @@
-sparseflow_library(math LINKS sf_execution dep::random123)
+sparseflow_library(math LINKS sf_execution)

@@ -1,7 +1,6 @@
 #pragma once
 
-#include <Random123/philox.h>
-
+#include <array>
 #include <atomic>
 #include <cstdint>
 
@@ -53,6 +52,7 @@ class PhiloxReader {
 
  private:
   static constexpr int kBlockWords = 4;
+  using Block = std::array<uint32_t, kBlockWords>;
 
   // 2^bits mod limit, since unsigned negation gives 2^bits - limit.
   template <class T>
@@ -61,17 +61,28 @@ class PhiloxReader {
   }
 
   void refill() {
+    constexpr int kRounds = 10;
     const auto word = [](auto number, int position) { return static_cast<uint32_t>(number >> (32 * position)); };
-    const r123::Philox4x32::ctr_type counter = {{word(block_, 0), word(block_, 1), word(block_, 2), word(block_, 3)}};
-    const r123::Philox4x32::key_type key = {{word(seed_, 0), word(seed_, 1)}};
-    words_ = r123::Philox4x32()(counter, key);
+    Block words = {word(block_, 0), word(block_, 1), word(block_, 2), word(block_, 3)};
+    uint32_t low_key = word(seed_, 0);
+    uint32_t high_key = word(seed_, 1);
+#pragma GCC unroll 10
+    for (int round = 0; round < kRounds; ++round) {
+      const uint64_t first = uint64_t{0xd2511f53} * words[0];
+      const uint64_t second = uint64_t{0xcd9e8d57} * words[2];
+      words = {word(second, 1) ^ words[1] ^ low_key, word(second, 0), word(first, 1) ^ words[3] ^ high_key,
+               word(first, 0)};
+      low_key += 0x9e3779b9;
+      high_key += 0xbb67ae85;
+    }
+    words_ = words;
     ++block_;
     next_ = 0;
   }
 
   uint64_t seed_;
   __uint128_t block_;
-  r123::Philox4x32::ctr_type words_{};
+  Block words_{};
   int next_ = kBlockWords;
 };
 

@@ -22,7 +22,8 @@ add_custom_command(
 add_custom_target(generated_ops DEPENDS ${generated}/ops.stamp)
 add_dependencies(generated generated_ops)
 
-sparseflow_library(ops LINKS sf_compiler sf_math dep::farmhash dep::highwayhash dep::kissfft dep::re2 dep::utf8proc)
+sparseflow_library(ops LINKS sf_compiler sf_math dep::re2 dep::utf8proc)
+target_link_libraries(sf_ops PRIVATE dep::eigen)
 target_sources(sf_ops PRIVATE ${family_sources} ${generated}/op_table.cc)
 sparseflow_group_for_unity(sf_ops ${family_sources})
 target_include_directories(sf_ops PUBLIC ${generated}/include)

@@ -1,1 +1,1 @@
-sparseflow_library(wire LINKS sf_platform dep::protozero dep::snappy dep::utf8proc)
+sparseflow_library(wire LINKS sf_platform dep::snappy dep::utf8proc)

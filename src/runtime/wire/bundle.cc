@@ -10,6 +10,7 @@
 #include "runtime/wire/checksum.h"
 #include "runtime/wire/field_numbers.h"
 #include "runtime/wire/proto.h"
+#include "runtime/wire/varint.h"
 
 namespace sparseflow::wire {
 namespace {
@@ -38,7 +39,7 @@ EncodedStrings encode_strings(std::span<const TString> strings) {
   uint32_t lengths_checksum = 0;
   for (const std::string_view text : strings) {
     const uint64_t length = text.size();
-    protozero::add_varint_to_buffer(&bytes, length);
+    append_varint(bytes, length);
     // The checksum takes a length as a fixed-width number, and not as the varint that is stored.
     const size_t width = length > UINT32_MAX ? sizeof(uint64_t) : sizeof(uint32_t);
     lengths_checksum = crc32c(fixed_bytes(length).substr(0, width), lengths_checksum);
@@ -52,15 +53,11 @@ EncodedStrings encode_strings(std::span<const TString> strings) {
 
 // False if the bytes are too few. The checksums are left to the caller.
 bool decode_strings(std::string_view bytes, std::span<TString> strings) {
-  const char* at = bytes.data();
-  const char* const end = at + bytes.size();
+  std::string_view rest = bytes;
   std::vector<uint64_t> lengths(strings.size());
-  try {
-    for (uint64_t& length : lengths) length = protozero::decode_varint(&at, end);
-  } catch (const protozero::exception&) {
-    return false;
+  for (uint64_t& length : lengths) {
+    if (!take_varint(rest, length)) return false;
   }
-  std::string_view rest(at, end);
   rest.remove_prefix(std::min(kChecksumBytes, rest.size()));
   for (size_t i = 0; i < strings.size(); ++i) {
     if (lengths[i] > rest.size()) return false;

@@ -24,8 +24,7 @@ inline constexpr uint32_t kSequenceFeatureLists = 2;
 // Example's fields are such, and this takes a fraction of the general reader's time.
 inline bool take_short_field(std::string_view& message, uint32_t number, std::string_view& content) {
   constexpr size_t kHeaderBytes = 2;  // a tag and a length
-  constexpr uint32_t kWireTypeBits = 3;
-  const uint32_t tag = (number << kWireTypeBits) | static_cast<uint32_t>(protozero::pbf_wire_type::length_delimited);
+  const uint32_t tag = field_tag(number, WireType::Bytes);
   if (message.size() < kHeaderBytes || static_cast<uint8_t>(message[0]) != tag) return false;
   const size_t size = static_cast<uint8_t>(message[1]);
   if (size > INT8_MAX || size > message.size() - kHeaderBytes) return false;

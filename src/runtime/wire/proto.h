@@ -1,98 +1,129 @@
 #pragma once
 
-#include <bit>
 #include <cstdint>
 #include <cstring>
-#include <protozero/pbf_reader.hpp>
-#include <protozero/pbf_writer.hpp>
 #include <string>
 #include <string_view>
 #include <type_traits>
 #include <utility>
 #include <vector>
 
-// Protocol buffers over protozero, which itself only asserts that a field has the wire type asked for.
+#include "runtime/wire/varint.h"
+
+// The wire format of protocol buffers. A field is a tag, which holds its number and its wire type, and then a value.
 
 namespace sparseflow::wire {
 
+enum class WireType : uint8_t { Varint = 0, Fixed64 = 1, Bytes = 2, Fixed32 = 5 };
+inline constexpr int kWireTypeBits = 3;
+
+constexpr uint32_t field_tag(uint32_t number, WireType type) {
+  return (number << kWireTypeBits) | static_cast<uint32_t>(type);
+}
+
 [[noreturn]] void refuse_message(const char* cause);
 
-// One field of a message that is being read. Its value can be read once.
+// One field of a message that is being read.
 class Field {
  public:
-  explicit Field(protozero::pbf_reader& reader) : reader_(reader), number_(reader.tag()) {}
-
-  uint32_t number() const { return number_; }
-  bool was_read() const { return was_read_; }
-
-  template <class T>
-  T as() {
-    if constexpr (std::is_same_v<T, float>) {
-      return expecting(protozero::pbf_wire_type::fixed32).get_float();
-    } else if constexpr (std::is_same_v<T, double>) {
-      return expecting(protozero::pbf_wire_type::fixed64).get_double();
-    } else {
-      return static_cast<T>(expecting(protozero::pbf_wire_type::varint).get_int64());
+  // Removes the first field from `message`.
+  explicit Field(std::string_view& message) {
+    const uint64_t tag = take_integer(message);
+    number_ = static_cast<uint32_t>(tag >> kWireTypeBits);
+    type_ = static_cast<WireType>(tag % (1 << kWireTypeBits));
+    if (number_ == 0 || tag > UINT32_MAX) refuse_message("a field has no valid number");
+    switch (type_) {
+      case WireType::Varint:
+        integer_ = take_integer(message);
+        break;
+      case WireType::Bytes:
+        bytes_ = take_bytes(message, take_integer(message));
+        break;
+      case WireType::Fixed32:
+        bytes_ = take_bytes(message, sizeof(uint32_t));
+        break;
+      case WireType::Fixed64:
+        bytes_ = take_bytes(message, sizeof(uint64_t));
+        break;
+      default:
+        refuse_message("a field has an unknown wire type");
     }
   }
-  uint32_t fixed32() { return expecting(protozero::pbf_wire_type::fixed32).get_fixed32(); }
-  std::string_view bytes() {
-    const protozero::data_view view = expecting(protozero::pbf_wire_type::length_delimited).get_view();
-    return {view.data(), view.size()};
+
+  uint32_t number() const { return number_; }
+
+  template <class T>
+  T as() const {
+    if constexpr (std::is_floating_point_v<T>) {
+      return fixed<T>();
+    } else {
+      expect(WireType::Varint);
+      return static_cast<T>(static_cast<int64_t>(integer_));
+    }
+  }
+  uint32_t fixed32() const { return fixed<uint32_t>(); }
+  std::string_view bytes() const {
+    expect(WireType::Bytes);
+    return bytes_;
   }
 
   // Adds the numbers of a repeated field, packed or not.
   template <class List>
-  void append_to(List& list) {
-    if (reader_.wire_type() == protozero::pbf_wire_type::length_delimited) {
-      append_packed(bytes(), list);
-    } else {
-      list.push_back(as<typename List::value_type>());
-    }
-  }
-
- private:
-  template <class List>
-  static void append_packed(std::string_view packed, List& list) {
+  void append_to(List& list) const {
     using T = typename List::value_type;
-    const char* at = packed.data();
-    const char* const end = at + packed.size();
-    while (at != end) {
+    if (type_ != WireType::Bytes) {
+      list.push_back(as<T>());
+      return;
+    }
+    for (std::string_view packed = bytes_; !packed.empty();) {
       if constexpr (std::is_floating_point_v<T>) {
-        if (static_cast<size_t>(end - at) < sizeof(T)) refuse_message("a list of floats is cut short");
-        T value;
-        std::memcpy(&value, at, sizeof(T));
-        at += sizeof(T);
-        list.push_back(value);
+        list.push_back(value_in<T>(take_bytes(packed, sizeof(T))));
       } else {
-        list.push_back(static_cast<T>(protozero::decode_varint(&at, end)));
+        list.push_back(static_cast<T>(take_integer(packed)));
       }
     }
   }
 
-  protozero::pbf_reader& expecting(protozero::pbf_wire_type type) {
-    if (reader_.wire_type() != type) refuse_message("a field has the wrong wire type");
-    was_read_ = true;
-    return reader_;
+ private:
+  static uint64_t take_integer(std::string_view& rest) {
+    uint64_t value = 0;
+    if (!take_varint(rest, value)) refuse_message("a number is cut short or too long");
+    return value;
+  }
+  static std::string_view take_bytes(std::string_view& rest, uint64_t count) {
+    if (count > rest.size()) refuse_message("a field is cut short");
+    const std::string_view taken(rest.data(), count);
+    rest.remove_prefix(count);
+    return taken;
+  }
+  template <class T>
+  static T value_in(std::string_view bytes) {
+    T value;
+    std::memcpy(&value, bytes.data(), sizeof value);
+    return value;
   }
 
-  protozero::pbf_reader& reader_;
-  const uint32_t number_;  // without NDEBUG, the reader forgets it once the value is read
-  bool was_read_ = false;
+  void expect(WireType type) const {
+    if (type_ != type) refuse_message("a field has the wrong wire type");
+  }
+  template <class T>
+  T fixed() const {
+    expect(sizeof(T) == sizeof(uint32_t) ? WireType::Fixed32 : WireType::Fixed64);
+    return value_in<T>(bytes_);
+  }
+
+  uint32_t number_;
+  WireType type_;
+  uint64_t integer_ = 0;    // of a varint
+  std::string_view bytes_;  // of any other wire type
 };
 
-// Calls visit(Field&) for each field, and skips those that it does not read. Bad bytes are Code::InvalidArgument.
+// Calls visit(Field&) for each field. Bad bytes are Code::InvalidArgument.
 template <class Visit>
 void for_each_field(std::string_view message, Visit visit) {
-  try {
-    protozero::pbf_reader reader(message.data(), message.size());
-    while (reader.next()) {
-      Field field(reader);
-      visit(field);
-      if (!field.was_read()) reader.skip();
-    }
-  } catch (const protozero::exception& error) {
-    refuse_message(error.what());
+  while (!message.empty()) {
+    Field field(message);
+    visit(field);
   }
 }
 
@@ -110,14 +141,16 @@ class Message {
   // Written even if it is zero or empty, as an alternative, a member of a list or a sub-message must be.
   template <class T>
   Message& add(uint32_t number, const T& value) {
-    protozero::pbf_writer writer(bytes_);
-    if constexpr (std::is_same_v<T, float>) {
-      writer.add_float(number, value);
+    if constexpr (std::is_floating_point_v<T>) {
+      add_fixed(number, value);
     } else if constexpr (std::is_convertible_v<T, std::string_view>) {
       const std::string_view text = value;
-      writer.add_bytes(number, text.data(), text.size());
+      append_varint(bytes_, field_tag(number, WireType::Bytes));
+      append_varint(bytes_, text.size());
+      bytes_ += text;
     } else {
-      writer.add_int64(number, static_cast<int64_t>(value));
+      append_varint(bytes_, field_tag(number, WireType::Varint));
+      append_varint(bytes_, static_cast<int64_t>(value));
     }
     return *this;
   }
@@ -135,13 +168,13 @@ class Message {
       if constexpr (std::is_floating_point_v<decltype(value)>) {
         packed.append(reinterpret_cast<const char*>(&value), sizeof value);
       } else {
-        protozero::add_varint_to_buffer(&packed, static_cast<int64_t>(value));
+        append_varint(packed, static_cast<int64_t>(value));
       }
     }
     return set(number, packed);
   }
   Message& add_fixed32(uint32_t number, uint32_t value) {
-    protozero::pbf_writer(bytes_).add_fixed32(number, value);
+    add_fixed(number, value);
     return *this;
   }
   // An entry of a map from strings to strings or messages.
@@ -151,6 +184,12 @@ class Message {
   std::string take() { return std::move(bytes_); }
 
  private:
+  template <class T>
+  void add_fixed(uint32_t number, T value) {
+    append_varint(bytes_, field_tag(number, sizeof(T) == sizeof(uint32_t) ? WireType::Fixed32 : WireType::Fixed64));
+    bytes_.append(reinterpret_cast<const char*>(&value), sizeof value);
+  }
+
   std::string bytes_;
 };
 

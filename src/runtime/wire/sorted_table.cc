@@ -2,12 +2,11 @@
 
 #include <snappy-c.h>
 
-#include <protozero/buffer_string.hpp>
-#include <protozero/varint.hpp>
 #include <vector>
 
 #include "base/core/fail.h"
 #include "runtime/wire/checksum.h"
+#include "runtime/wire/varint.h"
 
 // file     data blocks, a meta-index block, an index block, the footer
 // footer   the handles of the meta-index and the index block, padding, the magic number
@@ -66,14 +65,9 @@ class TableReader {
   }
 
   uint64_t take_varint(std::string_view& rest) const {
-    const char* at = rest.data();
-    try {
-      const uint64_t value = protozero::decode_varint(&at, at + rest.size());
-      rest.remove_prefix(at - rest.data());
-      return value;
-    } catch (const protozero::exception&) {
-      fail(Code::DataLoss, "{} is damaged: a number is cut short", source_);
-    }
+    uint64_t value = 0;
+    if (!wire::take_varint(rest, value)) fail(Code::DataLoss, "{} is damaged: a number is cut short", source_);
+    return value;
   }
 
   BlockHandle take_handle(std::string_view& rest) const {
@@ -149,9 +143,9 @@ std::string append_block(std::string& file, const Records& records) {
   std::vector<uint32_t> restarts;
   for (const auto& [key, value] : records) {
     restarts.push_back(file.size() - offset);
-    protozero::add_varint_to_buffer(&file, 0);
-    protozero::add_varint_to_buffer(&file, key.size());
-    protozero::add_varint_to_buffer(&file, value.size());
+    append_varint(file, 0);
+    append_varint(file, key.size());
+    append_varint(file, value.size());
     file += key;
     file += value;
   }
@@ -160,8 +154,8 @@ std::string append_block(std::string& file, const Records& records) {
   file += fixed_bytes(static_cast<uint32_t>(restarts.size()));
 
   std::string handle;
-  protozero::add_varint_to_buffer(&handle, offset);
-  protozero::add_varint_to_buffer(&handle, file.size() - offset);
+  append_varint(handle, offset);
+  append_varint(handle, file.size() - offset);
 
   file += kUncompressed;
   const uint32_t checksum = masked(crc32c(std::string_view(file).substr(offset)));

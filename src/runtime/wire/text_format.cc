@@ -3,11 +3,11 @@
 #include <algorithm>
 #include <charconv>
 #include <optional>
-#include <protozero/pbf_writer.hpp>
 
 #include "base/core/fail.h"
 #include "base/core/text.h"
 #include "runtime/wire/field_numbers.h"
+#include "runtime/wire/proto.h"
 #include "runtime/wire/text_scanner.h"
 #include "runtime/wire/text_schema.h"
 
@@ -103,9 +103,7 @@ class TextConverter {
     scanner_.expect(']');
     scanner_.accept(':');
     const std::string value = nested_message(find_message_schema(split(url, '.').back()));
-    protozero::pbf_writer writer(bytes);
-    writer.add_bytes(AnyField::kTypeUrl, url);
-    writer.add_bytes(AnyField::kValue, value);
+    bytes += Message().add(AnyField::kTypeUrl, url).add(AnyField::kValue, value).take();
   }
 
   // One value, or a list of them in brackets.
@@ -146,32 +144,33 @@ class TextConverter {
       skip_value();
       return;
     }
-    protozero::pbf_writer writer(bytes);
+    Message encoded;
     switch (field->type) {
       case FieldType::Integer:
-        writer.add_int64(field->number, parsed_word(*field, parse_text_integer));
+        encoded.add(field->number, parsed_word(*field, parse_text_integer));
         break;
       case FieldType::ZigZag:
-        writer.add_sint64(field->number, parsed_word(*field, parse_text_integer));
+        encoded.add(field->number, to_zigzag(parsed_word(*field, parse_text_integer)));
         break;
       case FieldType::Bool:
-        writer.add_bool(field->number, parsed_word(*field, parse_text_bool));
+        encoded.add(field->number, parsed_word(*field, parse_text_bool));
         break;
       case FieldType::Enum:
-        writer.add_int64(field->number, parsed_word(*field, parse_text_enum));
+        encoded.add(field->number, parsed_word(*field, parse_text_enum));
         break;
       case FieldType::Float:
-        writer.add_float(field->number, static_cast<float>(parsed_word(*field, parse_text_float)));
+        encoded.add(field->number, static_cast<float>(parsed_word(*field, parse_text_float)));
         break;
       case FieldType::Double:
-        writer.add_double(field->number, parsed_word(*field, parse_text_float));
+        encoded.add(field->number, parsed_word(*field, parse_text_float));
         break;
       case FieldType::Bytes:
-        writer.add_bytes(field->number, scanner_.quoted());
+        encoded.add(field->number, scanner_.quoted());
         break;
       default:
-        writer.add_bytes(field->number, nested_message(find_message_schema(field->message)));
+        encoded.add(field->number, nested_message(find_message_schema(field->message)));
     }
+    bytes += encoded.take();
   }
 
   TextScanner scanner_;

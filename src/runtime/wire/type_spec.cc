@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <map>
-#include <protozero/varint.hpp>
 #include <string>
 #include <utility>
 #include <vector>
@@ -11,6 +10,7 @@
 #include "runtime/wire/field_numbers.h"
 #include "runtime/wire/proto.h"
 #include "runtime/wire/values.h"
+#include "runtime/wire/varint.h"
 
 namespace sparseflow::wire {
 namespace {
@@ -147,7 +147,7 @@ std::optional<CompositeInfo> decode_type_spec(std::string_view message) {
                      .parts = std::vector<std::string>(kSparseParts)};
   if (type == kSparseTensorSpec) return info;
 
-  const int64_t ragged_rank = protozero::decode_zigzag64(varint_field(state[2], StructuredValueField::kInt64));
+  const int64_t ragged_rank = from_zigzag(varint_field(state[2], StructuredValueField::kInt64));
   if (ragged_rank < 1 || ragged_rank > kMaxRaggedRank) return std::nullopt;
   info.kind = CompositeInfo::Kind::Ragged;
   info.parts.resize(1 + ragged_rank);

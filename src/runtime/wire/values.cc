@@ -6,6 +6,7 @@
 #include "base/core/elements.h"
 #include "runtime/wire/field_numbers.h"
 #include "runtime/wire/proto.h"
+#include "runtime/wire/varint.h"
 
 namespace sparseflow::wire {
 namespace {
@@ -83,20 +84,16 @@ DataType integer_storage_of(DataType dtype) {
 Tensor strings_from_content(std::string_view content, int64_t count) {
   if (count > std::ssize(content)) refuse("a constant has {} bytes for {} strings", content.size(), count);
   std::vector<uint64_t> lengths(count);
-  const char* at = content.data();
-  const char* const end = at + content.size();
-  try {
-    for (uint64_t& length : lengths) length = protozero::decode_varint(&at, end);
-  } catch (const protozero::exception&) {
-    refuse("the lengths of a constant's strings are cut short");
+  for (uint64_t& length : lengths) {
+    if (!take_varint(content, length)) refuse("the lengths of a constant's strings are cut short");
   }
   std::vector<std::string_view> strings;
   for (const uint64_t length : lengths) {
-    if (length > static_cast<uint64_t>(end - at)) refuse("a constant's strings are cut short");
-    strings.emplace_back(at, length);
-    at += length;
+    if (length > content.size()) refuse("a constant's strings are cut short");
+    strings.push_back(content.substr(0, length));
+    content.remove_prefix(length);
   }
-  if (at != end) refuse("a constant has bytes after its last string");
+  if (!content.empty()) refuse("a constant has bytes after its last string");
   return Tensor::vector(strings);
 }
 
@@ -221,7 +218,7 @@ std::string encode_tensor(const Tensor& tensor) {
 std::string encode_tensor_as_content(const Tensor& tensor) {
   if (tensor.dtype() != DataType::String) return encode_tensor(tensor);
   std::string content;
-  for (const TString& text : tensor.values<TString>()) protozero::add_varint_to_buffer(&content, text.view().size());
+  for (const TString& text : tensor.values<TString>()) append_varint(content, text.view().size());
   for (const TString& text : tensor.values<TString>()) content += text.view();
   Message message;
   message.add(TensorField::kDtype, tensor.dtype());

@@ -19,9 +19,19 @@ TEST(Proto, WritesEachWireType) {
   EXPECT_EQ(Message().add(1, -2).take(), bytes_of("08 fe ff ff ff ff ff ff ff ff 01"));
   EXPECT_EQ(Message().add(16, "hi").take(), bytes_of("82 01 02 'hi"));
   EXPECT_EQ(Message().add(2, 1.0F).take(), bytes_of("15 00 00 80 3f"));
+  EXPECT_EQ(Message().add(2, 1.0).take(), bytes_of("11 00 00 00 00 00 00 f0 3f"));
   EXPECT_EQ(Message().add_fixed32(2, 0x01020304).take(), bytes_of("15 04 03 02 01"));
   EXPECT_EQ(Message().pack(4, std::vector{3, 270}).take(), bytes_of("22 03 03 8e 02"));
   EXPECT_EQ(Message().add_entry(1, "k", "").take(), bytes_of("0a 05 0a 01 'k 12 00"));
+}
+
+TEST(Proto, ZigzagAlternatesSigns) {
+  const std::pair<int64_t, uint64_t> pairs[] = {
+      {0, 0}, {-1, 1}, {1, 2}, {INT64_MAX, UINT64_MAX - 1}, {INT64_MIN, UINT64_MAX}};
+  for (const auto& [value, encoded] : pairs) {
+    EXPECT_EQ(to_zigzag(value), encoded);
+    EXPECT_EQ(from_zigzag(encoded), value);
+  }
 }
 
 TEST(Proto, OnlyAddWritesADefaultValue) {
@@ -42,7 +52,9 @@ TEST(Proto, ReadsRepeatedNumbersPackedOrNot) {
 }
 
 TEST(Proto, RefusesAFieldThatIsCutOrOfTheWrongType) {
-  for (const char* listing : {"08", "08 96", "0a 02 01", "0a 01 96", "00 01", "0f", "0d 00 00 80 3f"}) {
+  for (const char* listing :
+       {"08", "08 96", "0a 02 01", "0a 01 96", "00 01", "0f", "0d 00 00 80 3f", "08 ff ff ff ff ff ff ff ff ff ff 01",
+        "88 80 80 80 10 01", "0a 81 80 80 80 10 01", "0b", "09 00"}) {
     EXPECT_TRUE(fails([&] { repeated_numbers<int>(listing); }, Code::InvalidArgument, {"does not parse"})) << listing;
   }
   EXPECT_TRUE(fails([] { repeated_numbers<float>("0a 03 00 00 80"); }, Code::InvalidArgument, {"cut short"}));

@@ -1,6 +1,5 @@
 #include "runtime/ops/lookups/id_encoding.h"
 
-#include <farmhash.h>
 #include <fmt/format.h>
 
 #include <algorithm>
@@ -8,13 +7,14 @@
 
 #include "base/core/dispatch.h"
 #include "base/core/elements.h"
+#include "runtime/ops/strings/farm_hash.h"
 #include "runtime/ops/strings/map_strings.h"
 
 namespace sparseflow {
 namespace {
 
 int64_t bucket_of(const HashedIds& hashed, std::string_view text) {
-  const uint64_t bucket = util::Fingerprint64(text.data(), text.size()) % hashed.buckets;
+  const uint64_t bucket = strings::farm_hash(text) % hashed.buckets;
   return static_cast<int64_t>(static_cast<uint64_t>(hashed.first_bucket) + bucket);
 }
 

@@ -1,8 +1,7 @@
 // SdcaFprint, which gives each example's id a key for the table that holds its state.
 
-#include <farmhash.h>
-
 #include "runtime/kernel/kernel_call.h"
+#include "runtime/ops/strings/farm_hash.h"
 
 namespace sparseflow::kernels {
 
@@ -10,11 +9,10 @@ void sdca_fprint(KernelCall& call) {
   const std::span<const TString> texts = call.input(0).vector<TString>();
   int64_t* out = call.allocate<int64_t>(0, {std::ssize(texts), 2}).data();
   for (const std::string_view text : texts) {
-    const util::uint128_t fingerprint = util::Fingerprint128(text.data(), text.size());
-    const uint64_t low = util::Uint128Low64(fingerprint);
+    const auto [low, high] = strings::farm_hash_128(text);
     // 0 and 1 wrap round to the highest values, which leaves them free to mark a table's unused slots.
     *out++ = static_cast<int64_t>(low < 2 ? low - 2 : low);
-    *out++ = static_cast<int64_t>(util::Uint128High64(fingerprint));
+    *out++ = static_cast<int64_t>(high);
   }
 }
 

@@ -1,9 +1,9 @@
-// Discrete Fourier transforms of the last one or two axes, an axis at a time, by KISS FFT in complex128.
+// Discrete Fourier transforms of the last one or two axes, an axis at a time, by Eigen's FFT in complex128.
 
 #include <algorithm>
 #include <complex>
-#include <kissfft/kissfft.hh>
 #include <span>
+#include <unsupported/Eigen/FFT>
 #include <vector>
 
 #include "base/core/elements.h"
@@ -21,14 +21,20 @@ enum class Direction { Forward, Inverse };
 void transform_axis(Tensor& tensor, int axis, Direction direction) {
   if (tensor.size() == 0) return;
   const int64_t length = tensor.dim(axis);
+  if (length == 1) return;  // a single value is its own transform, and Eigen cannot plan one
   const int64_t step = tensor.shape().axes(axis + 1).elements();
-  const double scale = direction == Direction::Inverse ? 1.0 / static_cast<double>(length) : 1.0;
-  const kissfft<double> plan(length, direction == Direction::Inverse);
+  Eigen::FFT<double> plan;
+  std::vector<Phasor> given(length);
   std::vector<Phasor> transformed(length);
   for (int64_t line = 0; line < tensor.size() / length; ++line) {
     Phasor* const first = &tensor.mutable_values<Phasor>()[line / step * step * length + line % step];
-    plan.transform(first, transformed.data(), /*stage=*/0, /*fstride=*/1, /*in_stride=*/step);
-    for (int64_t i = 0; i < length; ++i) first[i * step] = transformed[i] * scale;
+    for (int64_t i = 0; i < length; ++i) given[i] = first[i * step];
+    if (direction == Direction::Forward) {
+      plan.fwd(transformed.data(), given.data(), length);
+    } else {
+      plan.inv(transformed.data(), given.data(), length);
+    }
+    for (int64_t i = 0; i < length; ++i) first[i * step] = transformed[i];
   }
 }
 

@@ -1,13 +1,12 @@
 // The ops that cross sparse and dense columns into a sparse tensor of hashes or of joined strings.
 
-#include <farmhash.h>
-#include <highwayhash/sip_hash.h>
-
 #include <algorithm>
 #include <vector>
 
 #include "runtime/kernel/kernel_call.h"
 #include "runtime/ops/sparse/crosses.h"
+#include "runtime/ops/strings/farm_hash.h"
+#include "runtime/ops/strings/hashes.h"
 
 namespace sparseflow::kernels {
 namespace {
@@ -77,15 +76,14 @@ void sparse_cross_hashed(KernelCall& call) {
   const int64_t buckets = call.input("num_buckets").integer();
   const bool is_strong = call.input("strong_hash").scalar<bool>();
   const std::span<const int64_t> salt = call.input("salt").vector<int64_t>(2);
-  highwayhash::SipHashState::Key key;
-  std::ranges::copy(salt, key);
+  strings::SipKey key;
+  std::ranges::copy(salt, key.begin());
   const auto hashes_of = [&](const CrossColumn& column) {
     if (column.is_dense && !is_strong) return plain_feature_hashes(column);
     std::vector<uint64_t> hashes(column.features->size());
     for (int64_t i = 0; i < std::ssize(hashes); ++i) {
       const std::string_view bytes = hashed_bytes(*column.features, i);
-      hashes[i] = is_strong ? highwayhash::SipHash(key, bytes.data(), bytes.size())
-                            : util::Fingerprint64(bytes.data(), bytes.size());
+      hashes[i] = is_strong ? strings::sip_hash(key, bytes) : strings::farm_hash(bytes);
     }
     return hashes;
   };

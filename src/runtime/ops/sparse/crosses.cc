@@ -1,12 +1,11 @@
 #include "runtime/ops/sparse/crosses.h"
 
-#include <farmhash.h>
-
 #include <algorithm>
 #include <numeric>
 #include <string>
 
 #include "runtime/ops/sparse/sparse_view.h"
+#include "runtime/ops/strings/farm_hash.h"
 
 namespace sparseflow {
 namespace {
@@ -75,7 +74,7 @@ std::vector<uint64_t> plain_feature_hashes(const CrossColumn& column) {
     std::ranges::copy(column.features->values<int64_t>(), hashes.begin());
   } else {
     std::ranges::transform(column.features->values<TString>(), hashes.begin(),
-                           [](std::string_view text) { return util::Fingerprint64(text.data(), text.size()); });
+                           [](std::string_view text) { return strings::farm_hash(text); });
   }
   return hashes;
 }

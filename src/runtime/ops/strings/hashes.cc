@@ -2,13 +2,13 @@
 
 #include "runtime/ops/strings/hashes.h"
 
-#include <farmhash.h>
-#include <highwayhash/sip_hash.h>
-
+#include <algorithm>
+#include <bit>
 #include <cstring>
 #include <vector>
 
 #include "base/core/elements.h"
+#include "runtime/ops/strings/farm_hash.h"
 #include "runtime/ops/strings/map_strings.h"
 
 namespace sparseflow::strings {
@@ -30,12 +30,50 @@ uint64_t murmur_hash(std::string_view text) {
   return fold(fold(hash) * kMultiplier);
 }
 
+uint64_t sip_hash(const SipKey& key, std::string_view text) {
+  uint64_t v0 = key[0] ^ 0x736f6d6570736575;
+  uint64_t v1 = key[1] ^ 0x646f72616e646f6d;
+  uint64_t v2 = key[0] ^ 0x6c7967656e657261;
+  uint64_t v3 = key[1] ^ 0x7465646279746573;
+  const auto add_rotate_xor = [](uint64_t& sum, uint64_t& term, int bits) {
+    sum += term;
+    term = std::rotl(term, bits) ^ sum;
+  };
+  const auto run_rounds = [&](int count) {
+    for (int round = 0; round < count; ++round) {
+      add_rotate_xor(v0, v1, 13);
+      add_rotate_xor(v2, v3, 16);
+      v0 = std::rotl(v0, 32);
+      add_rotate_xor(v2, v1, 17);
+      add_rotate_xor(v0, v3, 21);
+      v2 = std::rotl(v2, 32);
+    }
+  };
+  const auto add_word = [&](uint64_t word) {
+    v3 ^= word;
+    run_rounds(2);
+    v0 ^= word;
+  };
+  // The last word holds the bytes that are left over, under the length's lowest byte.
+  uint64_t last_word = uint64_t{text.size()} << 56;
+  for (; text.size() >= sizeof(uint64_t); text.remove_prefix(sizeof(uint64_t))) {
+    uint64_t word = 0;
+    std::memcpy(&word, text.data(), sizeof word);
+    add_word(word);
+  }
+  for (size_t i = 0; i < text.size(); ++i) last_word |= uint64_t{static_cast<unsigned char>(text[i])} << (8 * i);
+  add_word(last_word);
+  v2 ^= 0xff;
+  run_rounds(4);
+  return v0 ^ v1 ^ v2 ^ v3;
+}
+
 }  // namespace sparseflow::strings
 
 namespace sparseflow::kernels {
 namespace {
 
-uint64_t farm_hash(std::string_view bytes) { return util::Fingerprint64(bytes.data(), bytes.size()); }
+using strings::farm_hash;
 
 template <class Hash>
 void hash_to_buckets(KernelCall& call, Hash hash) {
@@ -62,10 +100,10 @@ void string_to_hash_bucket(KernelCall& call) { hash_to_buckets(call, strings::mu
 
 void string_to_hash_bucket_strong(KernelCall& call) {
   const auto& given = call.attr<std::vector<int64_t>>("key");
-  highwayhash::SipHashState::Key key;
+  strings::SipKey key;
   if (given.size() != std::size(key)) refuse("key has {} numbers, but must have {}", given.size(), std::size(key));
-  std::ranges::copy(given, key);
-  hash_to_buckets(call, [&](std::string_view text) { return highwayhash::SipHash(key, text.data(), text.size()); });
+  std::ranges::copy(given, key.begin());
+  hash_to_buckets(call, [&](std::string_view text) { return strings::sip_hash(key, text); });
 }
 
 void fingerprint(KernelCall& call) {
