@@ -27,6 +27,7 @@ sparseflow_dependency(re2 libre2-dev re2/re2.h re2)
 sparseflow_dependency(robin_map robin-map-dev tsl/robin_map.h)
 sparseflow_dependency(utf8proc libutf8proc-dev utf8proc.h utf8proc)
 sparseflow_dependency(zlib zlib1g-dev zlib.h z)
+sparseflow_dependency(zstd libzstd-dev zstd.h zstd)
 
 if(missing_packages)
   message(FATAL_ERROR "sparseflow needs more libraries. On Debian or Ubuntu:\n"

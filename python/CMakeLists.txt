@@ -32,6 +32,10 @@ add_custom_command(OUTPUT ${generated_modules}
   COMMAND Python::Interpreter -B ${generator} $<TARGET_FILE:_native> ${definitions}
   DEPENDS _native ${generator} ${generator_modules} ${definitions} COMMENT "Generating raw_ops and the estimators' options")
 add_custom_target(python_package ALL DEPENDS ${generated_modules})
+if(TARGET sparseflow_arrow)
+  add_dependencies(python_package sparseflow_arrow)
+  file(CREATE_LINK ${CMAKE_LIBRARY_OUTPUT_DIRECTORY}/libsparseflow-arrow.so ${package}/libsparseflow-arrow.so SYMBOLIC)
+endif()
 
 if(SKBUILD)
   install(TARGETS _native LIBRARY DESTINATION sparseflow COMPONENT python)

@@ -4,11 +4,13 @@ BUILD_PACKAGES=(
   g++ cmake ninja-build ccache mold python3 libcli11-dev libeigen3-dev libfast-float-dev libfmt-dev libhwy-dev
   libsnappy-dev libutf8proc-dev nlohmann-json3-dev robin-map-dev zlib1g-dev
   libre2-dev libgtest-dev libgmock-dev openmpi-bin libopenmpi-dev
-  libboost1.81-dev rapidjson-dev libgrpc-dev
+  libboost1.81-dev rapidjson-dev libgrpc-dev libzstd-dev tzdata
 )
 TEST_PACKAGES=(liblinear-tools chromium curl)
 LINT_PACKAGES=(clang-format-19 clang-tidy-19 git)
 CLANG_PACKAGES=(clang-19 libclang-rt-19-dev)
+# The Arrow module works only with the major version that it is built with. pyproject.toml names the same.
+PYARROW='pyarrow==27.*'
 CACHE=${XDG_CACHE_HOME:-$HOME/.cache}/sparseflow
 
 # need_packages PACKAGE... installs the Debian packages that are missing.
@@ -44,8 +46,14 @@ python_environment() {
 
 test_python() {
   local folder
-  folder=$(python_environment tests nanobind==2.9.2 scikit-learn==1.9.1 pandas polars pyarrow ml_dtypes) &&
+  folder=$(python_environment tests nanobind==2.9.2 scikit-learn==1.9.1 pandas polars "$PYARROW" duckdb ml_dtypes) &&
     echo "$folder/bin/python"
+}
+
+# Prints the folder of Apache Arrow's libraries and headers. Debian has no package of them, but pyarrow's wheel has.
+arrow_folder() {
+  local folder
+  folder=$(python_environment arrow "$PYARROW") && echo "$folder"/lib/python3*/site-packages/pyarrow
 }
 
 # conda_environment NAME PACKAGE... prints the folder of an environment that holds these conda-forge packages.
@@ -108,10 +116,10 @@ example_data() {
 build_wheel() {
   local tools
   need_packages "${BUILD_PACKAGES[@]}" python3-dev patchelf &&
-    tools=$(python_environment wheel auditwheel==6.4.2 scikit-build-core nanobind==2.9.2 'numpy>=2' pyarrow)/bin &&
+    tools=$(python_environment wheel auditwheel==6.4.2 scikit-build-core nanobind==2.9.2 'numpy>=2' "$PYARROW")/bin &&
     rm -rf build/wheel/plain dist &&
     CCACHE_BASEDIR=$PWD "$tools/pip" wheel --quiet --no-deps --no-build-isolation --wheel-dir build/wheel/plain . \
       -Cbuild-dir=build/wheel -Ccmake.define.CMAKE_CXX_COMPILER_LAUNCHER=ccache >&2 &&
-    "$tools/auditwheel" repair --wheel-dir dist build/wheel/plain/*.whl >&2 &&
+    "$tools/auditwheel" repair --exclude 'libarrow.so*' --exclude 'libparquet.so*' --wheel-dir dist build/wheel/plain/*.whl >&2 &&
     echo "$PWD"/dist/*.whl
 }

@@ -45,6 +45,8 @@ struct CellStyle {
   bool is_boolean = false;
   // The cells were a frame's lists, and are spelt as ["a","b"]. Such a column holds tags.
   bool is_list = false;
+  // For strings that spell the values of a file with types: that type, as Arrow's C data interface names it.
+  std::string arrow_type;
 };
 
 // One value for each row: numbers, or else strings, of which each distinct one is stored once.

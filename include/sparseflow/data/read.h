@@ -10,7 +10,7 @@
 
 namespace sparseflow {
 
-enum class FileFormat { Auto, Csv, Libsvm, Text };
+enum class FileFormat { Auto, Csv, Libsvm, Text, JsonLines };
 
 // How files are written. All of it is found from their content, unless it is given here.
 struct FileOptions {
@@ -54,7 +54,8 @@ struct ColumnOptions : FileOptions {
   std::string label_separator;
 };
 
-// Reads tables or LIBSVM files as one data set. "-" is standard input. The trainers' options can be passed here.
+// Reads tables or LIBSVM files, or folders of them, as one data set. "-" is standard input. The trainers' options can
+// be passed here.
 Dataset read_dataset(const std::vector<std::string>& paths, const ColumnOptions& options = {},
                      Monitor& monitor = Monitor::silent());
 

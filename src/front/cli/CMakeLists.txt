@@ -1,4 +1,4 @@
-sparseflow_library(cli INTERNAL LINKS sf_interchange sf_serve dep::cli11 dep::json)
+sparseflow_library(cli INTERNAL LINKS sf_interchange sf_serve dep::cli11 dep::json dep::rapidjson)
 # Nothing in the parser is hot, and it is the slowest file to compile.
 set_source_files_properties(program.cc PROPERTIES COMPILE_OPTIONS -O1)
 

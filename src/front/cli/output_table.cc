@@ -22,7 +22,24 @@ DataType writable_dtype(DataType dtype) {
   return is_writable ? widened : DataType::Int64;
 }
 
-void add_element(CsvRows& fields, const Tensor& matrix, size_t at) {
+constexpr const char* kListType = "+l";
+
+const char* arrow_type_of(DataType dtype) {
+  switch (writable_dtype(dtype)) {
+    case DataType::String:
+      return "u";
+    case DataType::Float:
+      return "f";
+    case DataType::Double:
+      return "g";
+    case DataType::UInt64:
+      return "L";
+    default:
+      return "l";
+  }
+}
+
+void add_element(RowFields& fields, const Tensor& matrix, size_t at) {
   switch (matrix.dtype()) {
     case DataType::String:
       fields.add(matrix.values<TString>()[at].view());
@@ -72,15 +89,14 @@ std::vector<std::string> output_column_names(const std::map<std::string, int64_t
 }  // namespace
 
 OutputTable::OutputTable(const Signature& signature, const Composites& composites,
-                         const std::vector<std::string>& lists, std::vector<std::string> keep, CsvWriter& writer)
-    : composites_(composites.outputs),
-      writer_(writer),
-      lists_(lists.begin(), lists.end()),
-      kept_names_(std::move(keep)) {
+                         const std::vector<std::string>& lists, std::vector<std::string> keep, TableWriter& writer)
+    : composites_(composites.outputs), writer_(writer), lists_(lists.begin(), lists.end()) {
+  for (std::string& name : keep) kept_.push_back({.name = std::move(name)});
   std::map<std::string, TensorInfo> dense = signature.outputs;
   for (const auto& [name, composite] : composites_) {
     for (const std::string& part : composite.parts) dense.erase(part);
     widths_[name] = 1;
+    types_[name] = kListType;
   }
   for (const std::string& key : lists) {
     if (dense.contains(key)) continue;
@@ -90,6 +106,7 @@ OutputTable::OutputTable(const Signature& signature, const Composites& composite
   for (const auto& [key, output] : dense) {
     const PartialShape row = row_shape(output);
     widths_[key] = lists_.contains(key) || !row.is_complete() ? 1 : row.sizes().elements();
+    types_[key] = lists_.contains(key) ? kListType : arrow_type_of(output.dtype);
   }
 }
 
@@ -118,24 +135,29 @@ void OutputTable::check_widths(const NamedTensors& matrices) const {
 void OutputTable::write_header() {
   const std::vector<std::string> names = output_column_names(widths_);
   if (names.empty()) refuse("the outputs are empty, so they do not fit a table");
-  std::vector<std::string> header = names_apart_from(kept_names_, names);
-  header.insert(header.end(), names.begin(), names.end());
-  writer_.write_header(header);
+  std::vector<OutputColumn> columns;
+  for (const auto& [key, width] : widths_) {
+    for (int64_t i = 0; i < width; ++i) columns.push_back({names[columns.size()], types_.at(key)});
+  }
+  writer_.write_header(after_kept_columns(kept_, columns));
   has_header_ = true;
 }
 
 void OutputTable::write(const NamedTensors& outputs, size_t rows, const std::vector<Column>& kept) {
   const NamedTensors matrices = as_matrices(outputs, rows);
   if (!has_header_) {
-    kept_names_.clear();
-    for (const Column& column : kept) kept_names_.push_back(column.name);
-    for (const auto& [key, matrix] : matrices) widths_[key] = matrix.dim(1);
+    kept_.clear();
+    for (const Column& column : kept) kept_.push_back({.name = column.name, .style = column.style});
+    for (const auto& [key, matrix] : matrices) {
+      widths_[key] = matrix.dim(1);
+      if (types_[key] != kListType) types_[key] = arrow_type_of(matrix.dtype());
+    }
   }
   // A later batch with rows may show other widths.
   if (rows == 0) return;
   if (!has_header_) write_header();
   check_widths(matrices);
-  writer_.write_rows(rows, [&](size_t row, CsvRows& fields) {
+  writer_.write_rows(rows, [&](size_t row, RowFields& fields) {
     for (const Column& column : kept) fields.add(column.text(row));
     for (const auto& [key, matrix] : matrices) {
       const size_t width = matrix.dim(1);

@@ -1,12 +1,12 @@
-// `sparseflow predict`: streams files through a model, and writes its predictions as CSV.
+// `sparseflow predict`: streams files through a model, and writes its predictions as a table.
 
 #include <sstream>
 
 #include "front/cli/command.h"
-#include "front/cli/csv_writer.h"
 #include "front/cli/json.h"
 #include "front/cli/output_paths.h"
 #include "front/cli/saved_models.h"
+#include "front/cli/table_writer.h"
 #include "learning/trainers/trainers.h"
 #include "learning/training/declared_options.h"
 #include "learning/training/frame.h"
@@ -34,24 +34,23 @@ std::vector<std::string> class_column_names(const SupervisedModel& model) {
   return names;
 }
 
-std::vector<std::string> header_for(const SupervisedModel& model, const PredictedBatch& batch, bool explains) {
+std::vector<OutputColumn> header_for(const SupervisedModel& model, const PredictedBatch& batch, bool explains) {
   std::vector<std::string> names = {"prediction"};
   std::ranges::move(class_column_names(model), std::back_inserter(names));
   if (explains) {
     for (const std::string& name : model.contribution_names()) names.push_back("contribution_" + name);
   }
-  std::vector<std::string> kept;
-  for (const Column& column : batch.kept) kept.push_back(column.name);
-  std::vector<std::string> header = names_apart_from(std::move(kept), names);
-  header.insert(header.end(), names.begin(), names.end());
-  return header;
+  std::vector<OutputColumn> columns;
+  for (const std::string& name : names) columns.push_back(OutputColumn::of_numbers(name));
+  if (!model.classes().empty()) columns[0] = OutputColumn::of_labels(names[0], model.classes());
+  return after_kept_columns(batch.kept, columns);
 }
 
-void write_batch(CsvWriter& writer, const SupervisedModel& model, const PredictedBatch& batch) {
+void write_batch(TableWriter& writer, const SupervisedModel& model, const PredictedBatch& batch) {
   const Predictions& predictions = batch.predictions;
   const std::vector<std::string>& classes = model.classes();
   const std::vector<double>& class_values = gives_probabilities(model) ? predictions.probabilities : predictions.scores;
-  writer.write_rows(predictions.rows(), [&](size_t row, CsvRows& fields) {
+  writer.write_rows(predictions.rows(), [&](size_t row, RowFields& fields) {
     const auto add_row_of = [&](std::span<const double> matrix) {
       const size_t width = matrix.size() / predictions.rows();
       for (const double value : matrix.subspan(row * width, width)) fields.add(value);
@@ -67,7 +66,7 @@ void write_batch(CsvWriter& writer, const SupervisedModel& model, const Predicte
   });
 }
 
-PredictTotals predict_with_model_file(Invocation& invocation, const PredictSettings& settings, CsvWriter& writer) {
+PredictTotals predict_with_model_file(Invocation& invocation, const PredictSettings& settings, TableWriter& writer) {
   if (settings.signature.profiles) refuse_usage("--profile needs a SavedModel, not one of sparseflow's own models");
   if (!settings.signature.lists.empty()) refuse_usage("--lists needs a SavedModel, not one of sparseflow's own models");
   const std::shared_ptr<Model> loaded = load_model(invocation.model);
@@ -124,7 +123,7 @@ void say_profile(const Profile& profile) {
 
 void run_predict(Invocation& invocation, const PredictSettings& settings) {
   check_predict_output(invocation);
-  CsvWriter writer(invocation.output, /*guards_formulas=*/!settings.raw_text);
+  TableWriter writer(invocation.output, /*guards_formulas=*/!settings.raw_text);
   const PredictTotals totals =
       is_saved_model(invocation.model)
           ? predict_with_saved_model(invocation, settings, settings.loading, settings.signature, writer)
@@ -146,12 +145,12 @@ void run_predict(Invocation& invocation, const PredictSettings& settings) {
 
 Command predict_command() {
   Command command{.name = "predict",
-                  .summary = "Write a model's predictions as CSV",
+                  .summary = "Write a model's predictions as CSV, Parquet or JSON Lines",
                   .example = "sparseflow predict houses.model new.csv --keep id -o prices.csv",
                   .operand_name = "DATA",
-                  .operand_help = "Files, which may be gzipped, or - for standard input",
+                  .operand_help = "Files or folders of parts, or - for standard input",
                   .output = Command::Output::Optional,
-                  .output_help = "The file to write, in place of standard output"};
+                  .output_help = kOutputTableHelp};
   const auto settings = std::make_shared<PredictSettings>();
   command.options.list("keep", "NAMES", settings->keep, "Input columns to copy to the front");
   command.options.flag("explain", settings->explain, "Add what each column contributes to the score");

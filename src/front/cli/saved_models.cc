@@ -153,7 +153,7 @@ SavedModel::Options LoadingFlags::options() const {
 
 PredictTotals predict_with_saved_model(Invocation& invocation, const PredictOptions& options,
                                        const LoadingFlags& loading, const SignatureFlags& signature,
-                                       CsvWriter& writer) {
+                                       TableWriter& writer) {
   if (options.explain) refuse_usage("--explain needs one of sparseflow's own models, not a SavedModel");
   Stopwatch watch;
   const SavedModel model(invocation.model, loading.options());

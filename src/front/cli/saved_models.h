@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "front/cli/command.h"
-#include "front/cli/csv_writer.h"
+#include "front/cli/table_writer.h"
 #include "sparseflow/model/supervised_model.h"
 #include "sparseflow/saved_model/loaded_model.h"
 
@@ -42,7 +42,8 @@ struct SignatureFlags {
 };
 
 PredictTotals predict_with_saved_model(Invocation& invocation, const PredictOptions& options,
-                                       const LoadingFlags& loading, const SignatureFlags& signature, CsvWriter& writer);
+                                       const LoadingFlags& loading, const SignatureFlags& signature,
+                                       TableWriter& writer);
 // With an empty `only_signature`, it shows all.
 void inspect_saved_model(Invocation& invocation, const LoadingFlags& loading, const std::string& only_signature);
 

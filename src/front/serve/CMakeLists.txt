@@ -1,5 +1,4 @@
-sparseflow_library(serve INTERNAL LINKS sf_interchange sf_http dep::boost dep::rapidjson dep::zlib ${CMAKE_DL_LIBS})
-target_compile_definitions(sf_serve PRIVATE SPARSEFLOW_LIBRARY_FOLDER="${CMAKE_INSTALL_LIBDIR}")
+sparseflow_library(serve INTERNAL LINKS sf_interchange sf_http dep::boost dep::rapidjson dep::zlib)
 
 file(READ page.html page)
 set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS page.html)

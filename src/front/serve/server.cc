@@ -1,14 +1,12 @@
 #include "front/serve/server.h"
 
-#include <dlfcn.h>
-
 #include <atomic>
-#include <filesystem>
 #include <system_error>
 #include <utility>
 
 #include "base/core/fail.h"
 #include "base/platform/file.h"
+#include "base/platform/own_module.h"
 #include "front/serve/buffered_bytes.h"
 #include "front/serve/grpc_api.h"
 #include "front/serve/repository.h"
@@ -22,22 +20,13 @@ namespace {
 // More than there are cores, so that a few long requests do not hold up all the short ones.
 int worker_count() { return thread_count() + 2; }
 
-// The module is in the folder of libraries beside that of the program. It stays loaded.
 StartGrpcServer* load_grpc_module() {
   constexpr const char* kName = "libsparseflow-grpc.so";
-  std::error_code unused;
-  const std::filesystem::path prefix =
-      std::filesystem::read_symlink("/proc/self/exe", unused).parent_path().parent_path();
-  for (const char* const folder : {"lib", SPARSEFLOW_LIBRARY_FOLDER}) {
-    const std::filesystem::path path = prefix / folder / kName;
-    if (!std::filesystem::exists(path, unused)) continue;
-    void* const module = dlopen(path.c_str(), RTLD_NOW | RTLD_LOCAL);
-    void* const start = module != nullptr ? dlsym(module, kStartGrpcServerName) : nullptr;
-    if (start == nullptr) fail(Code::FailedPrecondition, "cannot load gRPC: {}", dlerror());
-    return reinterpret_cast<StartGrpcServer*>(start);
-  }
+  const ModuleFunction start = load_module_function(kName, kStartGrpcServerName);
+  if (start.address != nullptr) return reinterpret_cast<StartGrpcServer*>(start.address);
+  if (!start.failure.empty()) fail(Code::FailedPrecondition, "cannot load gRPC: {}", start.failure);
   fail(Code::Unimplemented, "this sparseflow serves only REST, since there is no {}. For gRPC, build it from source",
-       (prefix / "lib" / kName).string());
+       kName);
 }
 
 }  // namespace

@@ -5,8 +5,20 @@
 #include <vector>
 
 #include "base/core/fail.h"
+#include "learning/formats/zstandard.h"
 
 namespace sparseflow {
+namespace {
+
+File scratch_copy(FunctionRef<size_t(std::span<char>)> read) {
+  constexpr size_t kBlockBytes = 1 << 20;
+  File copy = File::scratch();
+  std::vector<char> block(kBlockBytes);
+  while (const size_t bytes = read(block)) copy.write({block.data(), bytes});
+  return copy;
+}
+
+}  // namespace
 
 struct ByteSource::Inflater {
   static constexpr int kExpectGzipHeader = 16;  // zlib takes this flag as an addition to the window size
@@ -39,10 +51,7 @@ ByteSource::ByteSource(ByteSource&&) noexcept = default;
 ByteSource::~ByteSource() = default;
 
 void ByteSource::copy_to_scratch_file() {
-  constexpr size_t kBlockBytes = 1 << 20;
-  File copy = File::scratch();
-  std::vector<char> block(kBlockBytes);
-  while (const size_t bytes = file_.read(block)) copy.write({block.data(), bytes});
+  File copy = scratch_copy([&](std::span<char> into) { return file_.read(into); });
   refuse_if_changed();
   file_ = std::move(copy);
   version_ = FileVersion::of(file_);
@@ -53,8 +62,28 @@ void ByteSource::rewind() {
   position_ = 0;
   end_ = UINT64_MAX;
   peeked_.clear();
-  peek_raw(2);
-  read_as(starts_as_gzip(peeked_) ? Compression::Gzip : Compression::None);
+  peeked_content_.clear();
+  constexpr size_t kMagicBytes = 4;
+  peek_raw(kMagicBytes);
+  if (starts_as_zstandard(peeked_)) {
+    read_as(Compression::Zstandard);
+  } else {
+    read_as(starts_as_gzip(peeked_) ? Compression::Gzip : Compression::None);
+  }
+}
+
+std::string_view ByteSource::peek(size_t bytes) {
+  if (bytes > peeked_content_.size()) {
+    std::string first(bytes, '\0');
+    first.resize(read(first));
+    peeked_content_ = std::move(first);
+  }
+  return std::string_view(peeked_content_).substr(0, bytes);
+}
+
+File ByteSource::into_file() && {
+  if (is_seekable_ && !inflater_ && !zstandard_) return std::move(file_);
+  return scratch_copy([&](std::span<char> into) { return read(into); });
 }
 
 void ByteSource::peek_raw(size_t bytes) {
@@ -65,7 +94,9 @@ void ByteSource::peek_raw(size_t bytes) {
 }
 
 void ByteSource::read_as(Compression compression) {
-  inflater_ = compression == Compression::None ? nullptr : std::make_unique<Inflater>(compression);
+  const bool is_deflated = compression == Compression::Gzip || compression == Compression::Zlib;
+  inflater_ = is_deflated ? std::make_unique<Inflater>(compression) : nullptr;
+  zstandard_ = compression == Compression::Zstandard ? std::make_unique<ZstandardReader>(name_) : nullptr;
 }
 
 std::optional<std::string> ByteSource::peek_as(Compression compression, size_t bytes) {
@@ -100,7 +131,16 @@ size_t ByteSource::read_raw(std::span<char> into) {
   return peeked + bytes;
 }
 
-size_t ByteSource::read(std::span<char> into) { return inflater_ ? inflate_into(into) : read_raw(into); }
+size_t ByteSource::read(std::span<char> into) {
+  const size_t peeked = peeked_content_.copy(into.data(), into.size());
+  peeked_content_.erase(0, peeked);
+  return peeked + read_decompressed(into.subspan(peeked));
+}
+
+size_t ByteSource::read_decompressed(std::span<char> into) {
+  if (zstandard_) return zstandard_->read(into, [&](std::span<char> compressed) { return read_raw(compressed); });
+  return inflater_ ? inflate_into(into) : read_raw(into);
+}
 
 size_t ByteSource::inflate_into(std::span<char> into) {
   z_stream& stream = inflater_->stream;

@@ -9,16 +9,19 @@
 #include "base/platform/file.h"
 #include "learning/formats/file_version.h"
 
-// The bytes of a file or pipe, inflated if they are gzip. A file that changes while it is open is an Error.
+// The bytes of a file or pipe, decompressed if they are gzip or Zstandard. A file that changes while it is open is an
+// Error.
 
 namespace sparseflow {
 
 inline bool starts_as_gzip(std::string_view bytes) { return bytes.starts_with("\x1f\x8b"); }
 
+class ZstandardReader;
+
 class ByteSource {
  public:
   enum class Passes { One, Many };
-  enum class Compression { None, Gzip, Zlib };
+  enum class Compression { None, Gzip, Zlib, Zstandard };
 
   // "-" is standard input. For many passes, a pipe is first copied to a scratch file.
   ByteSource(const std::string& path, Passes passes);
@@ -30,8 +33,13 @@ class ByteSource {
   // Fills `into` unless the bytes end, and returns their number.
   size_t read(std::span<char> into);
   void rewind();
-  // These two are for a caller that knows better than the first bytes do, and come before any read(). The first gives
-  // up to `bytes` of what the file holds if it has that compression, and nothing if it cannot have it.
+  // The first bytes that read() will give, which must come after this.
+  std::string_view peek(size_t bytes);
+  // The bytes as a regular file, for a format that is not read from its start. A pipe or a compressed file is copied.
+  File into_file() &&;
+  // These two are for a caller that knows better than the first bytes do, and come before any read() or peek(). The
+  // first gives up to `bytes` of what the file holds if it has that compression, and nothing if it cannot have it. It
+  // does not look into Zstandard.
   std::optional<std::string> peek_as(Compression compression, size_t bytes);
   void read_as(Compression compression);
   // For a plain file: goes on from `begin`, unless that is 0, and ends at `end`.
@@ -49,6 +57,7 @@ class ByteSource {
   void refuse_if_changed() const { FileVersion::of(file_).refuse_if_not(version_, name_); }
   void peek_raw(size_t bytes);
   size_t read_raw(std::span<char> into);
+  size_t read_decompressed(std::span<char> into);
   size_t inflate_into(std::span<char> into);
 
   std::string name_;
@@ -58,8 +67,11 @@ class ByteSource {
   uint64_t size_ = 0;
   uint64_t position_ = 0;
   uint64_t end_ = UINT64_MAX;
-  std::string peeked_;                  // read to recognise the format, and not yet passed on
-  std::unique_ptr<Inflater> inflater_;  // null for a plain file
+  std::string peeked_;          // read to recognise the format, and not yet passed on
+  std::string peeked_content_;  // the same, after decompression
+  // Both are null for a plain file.
+  std::unique_ptr<Inflater> inflater_;
+  std::unique_ptr<ZstandardReader> zstandard_;
 };
 
 }  // namespace sparseflow

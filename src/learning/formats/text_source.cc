@@ -18,7 +18,6 @@ void refuse_known_binary(const std::string& name, std::string_view start) {
       {"\xd0\xcf\x11\xe0", "an Excel workbook. Save the sheet as CSV"},
       {"PAR1\x15", "a Parquet file. Save it as CSV"},
       {"ARROW1\0"sv, "an Arrow file. Save it as CSV"},
-      {"\x28\xb5\x2f\xfd", "compressed with zstd. Pipe it in: zstdcat FILE | sparseflow ... -"},
       {"\xfd\x37zXZ", "compressed with xz. Pipe it in: xzcat FILE | sparseflow ... -"},
       {"BZh91AY", "compressed with bzip2. Pipe it in: bzcat FILE | sparseflow ... -"}};
   for (const auto& [magic, advice] : kFormats) {
