@@ -214,7 +214,8 @@ uint64_t Design::pair_in_row(const Cross& cross, const Features& features, size_
   return Cross::pair_of(code_in_row(cross.factors[0], features, row), code_in_row(cross.factors[1], features, row));
 }
 
-void Design::write_row(const Features& features, size_t row, RowSink& sink) const {
+// Flattened, since a call for each entry takes a third of the time.
+[[gnu::flatten]] void Design::write_row(const Features& features, size_t row, RowSink& sink) const {
   for (size_t feature = 0; feature < numbers.size(); ++feature) {
     const Number& number = numbers[feature];
     const double value = features.numbers[feature][row];
@@ -222,7 +223,7 @@ void Design::write_row(const Features& features, size_t row, RowSink& sink) cons
       if (number.has_marker) sink.add(number.first + 1, 1);
       continue;
     }
-    if (add_fill_markers(number, value, sink)) continue;
+    if (!number.fills.empty() && add_fill_markers(number, value, sink)) continue;
     const float standardised = number.standardised(value);
     sink.add(number.first, standardised);
     if (!number.edges.empty())

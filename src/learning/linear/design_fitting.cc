@@ -39,16 +39,18 @@ void standardise(Design::Number& number, const Array<double>& values, std::span<
                  const OrdinaryRange& range, bool is_centred, const Collective& collective) {
   constexpr double kRoundingError = 1e-13;  // a column that varies less, for its size, is a constant
   const double largest = std::max({DBL_MIN, -range.min, range.max});
-  double count = 0;
+  size_t own_count = 0;
   double sum = 0;
   for (const uint32_t row : rows) {
     if (!range.contains(values[row])) continue;
     sum += values[row] / largest;
-    ++count;
+    ++own_count;
   }
-  count = collective.total(count);
+  // The sum goes first: a double that has to outlive a call is kept in memory, which triples the loop's time.
+  const double total = collective.total(sum);
+  const auto count = static_cast<double>(collective.total(own_count));
   if (count == 0) return;
-  const double mean = is_centred ? collective.total(sum) / count : 0;
+  const double mean = is_centred ? total / count : 0;
 
   double squares = 0;
   for (const uint32_t row : rows) {
@@ -177,7 +179,7 @@ Design::Design(const Schema& schema, const Features& features, std::span<const u
                const LinearOptions& options, const RunContext& context)
     : numbers(features.numbers.size()) {
   std::vector<uint32_t> edge_rows;
-  if (!numbers.empty()) edge_rows = rows_for_edges(rows, context.collective);
+  if (!numbers.empty() && bins_for(options) > 1) edge_rows = rows_for_edges(rows, context.collective);
   context.for_each_with_collective(numbers.size(), [&](size_t feature, int) {
     numbers[feature] = fit_number(features.numbers[feature], rows, edge_rows, options, context.collective);
   });
