@@ -101,9 +101,10 @@ void drop_unused_encodings(Forest& forest) {
 // In revision 1, rows of weight 0 and validation rows had a say in the bins, l2 did not follow the weights, the
 // target encoding ignored exposure, and nothing was rescaled. Every column's default value was 0, which gave the
 // features another order, and saved trees name a feature by its place. Up to revision 2, validation tried other
-// settings, and the target encoding had other pairs and keys.
+// settings, and the target encoding had other pairs and keys. Revision 3 tried two kinds of trees.
 uint32_t revision_for(const TreesOptions& options, const TrainingData& data) {
-  if (!options.trees || data.has_target_encoding()) return 3;
+  if (!options.trees) return 4;
+  if (data.has_target_encoding()) return 3;
   const bool has_weights = !options.weight.empty() || !options.class_weight.empty();
   const bool has_validation_file =
       options.validation_data || (!options.validate.empty() && !parse_double(options.validate));

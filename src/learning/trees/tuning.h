@@ -16,7 +16,7 @@ struct Member {
 int initial_min_leaf_rows(const TreesOptions& options, size_t rows);
 
 // If the number of rounds is given, there is one member, whose other settings take their defaults. If not, validation
-// chooses one or two, and the heavier comes first. Any held-out scores are recorded in `frame`.
+// chooses up to three, and the heaviest comes first. Any held-out scores are recorded in `frame`.
 std::vector<Member> choose_members(TrainingData& data, const TrainingSet& set, const TreesOptions& options,
                                    ModelFrame& frame, const StageName& stage, const RunContext& context);
 

@@ -168,7 +168,7 @@ TEST(DefaultTrees, AreSmoothForNoisySumsAndSharpForInteractions) {
       EXPECT_LT(model.evaluate(test).metrics.at("rmse"), plain.evaluate(test).metrics.at("rmse"));
     }
     const Metrics& outcome = model.frame().record.outcome;
-    EXPECT_EQ(outcome.at("column_fraction") < 0.5, is_additive);
+    EXPECT_EQ(outcome.at("row_fraction") < 0.75, is_additive);
     EXPECT_EQ(outcome.at("trees"), static_cast<double>(model.forest().trees.size()));
   }
 }
