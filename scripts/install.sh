@@ -46,7 +46,7 @@ python_environment() {
 
 test_python() {
   local folder
-  folder=$(python_environment tests nanobind==2.9.2 scikit-learn==1.9.1 pandas polars "$PYARROW" duckdb ml_dtypes) &&
+  folder=$(python_environment tests nanobind==2.9.2 scikit-learn==1.9.1 pandas polars "$PYARROW" duckdb ml_dtypes mpi4py) &&
     echo "$folder/bin/python"
 }
 

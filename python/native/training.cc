@@ -1,11 +1,15 @@
 // The table of trainers, as Python sees it: their names, options and losses, and one function that runs any of them.
 
+#include "base/execution/common_simd.h"
 #include "bindings.h"
 #include "learning/objectives/loss_table.h"
 #include "learning/trainers/trainers.h"
+#include "learning/training/aligned_columns.h"
+#include "learning/training/checkpoint.h"
 #include "learning/training/declared_options.h"
 #include "learning/training/source.h"
 #include "monitor.h"
+#include "ranks_transport.h"
 #include "sparseflow/model/supervised_model.h"
 
 namespace sparseflow::python {
@@ -103,7 +107,8 @@ void set_arguments(SupervisedOptions& options, const SupervisedArguments& given,
 nb::tuple train(std::string_view trainer, const GivenOptions& options, int threads,
                 const std::vector<std::string>& paths, const TrainingSource* source, const Dataset* rows,
                 const Dataset* validation_rows, std::vector<std::vector<std::string>> sentences,
-                const std::shared_ptr<Model>& start, nb::handle progress, nb::handle after_round, nb::handle loss) {
+                const std::shared_ptr<Model>& start, nb::handle progress, nb::handle after_round, nb::handle loss,
+                nb::handle ranks) {
   SignalMonitor monitor(progress);
   const std::unique_ptr<TrainingJob> job = trainer_named(trainer).make_job();
   for (const auto& [name, value] : options) job->options().set(name, value);
@@ -114,11 +119,16 @@ nb::tuple train(std::string_view trainer, const GivenOptions& options, int threa
   if (rows != nullptr) data.rows = *rows;
   if (validation_rows != nullptr) data.validation_rows = *validation_rows;
 
-  const RunContext context{.monitor = monitor, .pool = pool_of(threads), .stop = &monitor.stop()};
+  RanksTransport transport(ranks);
+  const RunContext context{
+      .monitor = monitor, .pool = pool_of(threads), .collective = transport.collective(), .stop = &monitor.stop()};
   std::shared_ptr<Model> model;
   try {
     model = without_gil([&] {
+      agree_on_simd(context.collective);
       if (paths.empty()) {
+        if (data.rows) align_columns(*data.rows, context);
+        if (data.validation_rows) align_columns(*data.validation_rows, context);
         job->take_data(std::move(data), context);
       } else {
         job->read_files(paths, context);
@@ -131,7 +141,7 @@ nb::tuple train(std::string_view trainer, const GivenOptions& options, int threa
   }
   // One that came after the last chance to save leaves the checkpoint as it is.
   monitor.raise_any_interrupt();
-  remove_checkpoint(job->checkpoint());
+  remove_checkpoint(job->checkpoint(), context.collective);
   return nb::make_tuple(python_model(model), monitor.notes(), monitor.warnings());
 }
 
@@ -145,7 +155,7 @@ void bind_training(nb::module_& module) {
   module.def("train", train, nb::arg("trainer"), nb::arg("options"), nb::arg("threads"), nb::arg("paths"),
              nb::arg("source") = nb::none(), nb::arg("rows") = nb::none(), nb::arg("validation_rows") = nb::none(),
              nb::arg("sentences") = nb::list(), nb::arg("start") = nb::none(), nb::arg("progress") = nb::none(),
-             nb::arg("after_round") = nb::none(), nb::arg("loss") = nb::none());
+             nb::arg("after_round") = nb::none(), nb::arg("loss") = nb::none(), nb::arg("ranks") = nb::none());
 }
 
 }  // namespace sparseflow::python

@@ -9,7 +9,7 @@ import os
 import reprlib
 from typing import Any, TypeVar
 
-from . import _keywords, _messages, _native
+from . import _keywords, _messages, _native, _parts
 from ._inputs import PathLike
 from .errors import invalid
 
@@ -74,6 +74,8 @@ class Estimator:
         return max(operator.index(self.threads or 0), 0)
 
     def _train(self, options: list[tuple[str, str]], paths: list[str], **data: Any) -> None:
+        if data.get("ranks") is not None:
+            _parts.agree_on_call(data["ranks"], options, data)
         model, notes, warnings = _native.train(self._trainer, options, self._thread_count(), paths, **data)
         self._set_model(model)
         self.notes_: list[str] = [_messages.with_keywords(note) for note in notes]

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
-from . import _columns, _inputs, _keywords, _labels, _messages, _mixed, _native, _records, _unnamed, _watching
+from . import _columns, _inputs, _keywords, _labels, _messages, _mixed, _native, _parts, _records, _unnamed, _watching
 from ._base import Estimator
 from ._eager import Array
 from ._routing import RoutesMetadata
@@ -66,13 +66,16 @@ class Supervised(RoutesMetadata, Estimator):
         *,
         progress: bool | Callable[[str, float | None, str], Any] = False,
         callback: Callable[[_watching.Round], Any] | None = None,
+        comm: Any = None,
     ) -> Self:
         """X is a frame, dicts, an array, a sparse matrix or a path. y is the labels, or their column's name in X.
 
         `progress` is True for a line on standard error, or a function of the stage, its fraction and a detail.
         `callback` hears of each round or epoch, and ends the final fit by returning True.
+        With `comm`, a communicator of mpi4py, each rank gives its own rows, and all get the model of all rows.
         """
-        with _watching.hooks(progress, callback) as arguments:
+        with _parts.ranks_of(comm) as ranks, _watching.hooks(progress, callback) as arguments:
+            arguments["ranks"] = ranks
             if isinstance(self.start_from, Estimator):
                 arguments["start"] = self.start_from._fitted()
             if callable(self.loss):
@@ -92,7 +95,7 @@ class Supervised(RoutesMetadata, Estimator):
         source.is_from_python = True
         source.keywords = self._keywords_to_keep()
 
-        paths = _inputs.paths_of(X)
+        paths = _parts.joined_paths(arguments.get("ranks"), _inputs.paths_of(X))
         if not paths:
             self._fit_in_memory(_records.as_frame(X), y, sample_weight, overrides, source, arguments)
             return
@@ -149,10 +152,12 @@ class Supervised(RoutesMetadata, Estimator):
         self, X: Any, y: Any, sample_weight: Any, overrides: dict[str, Any], source: Any, arguments: dict[str, Any]
     ) -> None:
         """`overrides` are options that replace the estimator's own."""
+        ranks = arguments.get("ranks")
         is_frame = _inputs.is_frame(X)
         if y is None and not (is_frame or self.label or "label" in overrides):
             raise invalid(f"{type(self).__name__} requires y to be passed, but the target y is None")
         matrix = None if is_frame else _inputs.as_matrix(X)
+        _parts.require_same(ranks, "the shape of a row of X", "a frame" if matrix is None else matrix.shape[1:])
         if matrix is None:
             X, dataset, names = _unnamed.training_set(X, self._ignored())
             _columns.warn_if_alike_in_files(names)
@@ -161,7 +166,7 @@ class Supervised(RoutesMetadata, Estimator):
             if own_names and not self._gives_positions(len(own_names), overrides):
                 dataset = _inputs.of_columns(matrix, own_names)
             else:
-                dataset = self._matrix_set(matrix, sample_weight, source)
+                dataset = self._matrix_set(matrix, sample_weight, source, ranks)
             names = dataset.names
         _mixed.follow_decimal_commas(dataset, X if matrix is None else matrix, names)
 
@@ -179,8 +184,10 @@ class Supervised(RoutesMetadata, Estimator):
         validation = None
         if label is not None:
             overrides["label"] = label
-            labels, source.label_type = self._set_labels(dataset, X, y, label)
+            labels, source.label_type = self._set_labels(dataset, X, y, label, ranks)
             validation = self._validation_set(names, label, source)
+        if labels is not None and self._is_classifier:
+            labels = _parts.joined_labels(ranks, labels)
         if labels is not None:
             overrides |= self._options_for_labels(labels)
         if validation is not None:
@@ -189,6 +196,8 @@ class Supervised(RoutesMetadata, Estimator):
             overrides["weight"] = _columns.unused_name("sample_weight", dataset.names)
             _inputs.add_column(dataset, overrides["weight"], _labels.row_weights(sample_weight, dataset.rows))
 
+        if ranks is not None:
+            _parts.join_sources(ranks, source, has_rows=dataset.rows > 0)
         options = self._given_options(**overrides)
         self._train(options, paths=[], source=source, rows=dataset, validation_rows=validation, **arguments)
         if labels is not None:
@@ -215,21 +224,23 @@ class Supervised(RoutesMetadata, Estimator):
         named = {column.strip() for column in columns} - {"", "all"}
         return bool(named) and named <= set(_columns.positions_as_names(width))
 
-    def _matrix_set(self, matrix: Any, sample_weight: Any, source: Any) -> Any:
+    def _matrix_set(self, matrix: Any, sample_weight: Any, source: Any, ranks: Any) -> Any:
         """Sparse rows, which are faster, unless only a table can stand for this matrix."""
         if _inputs.is_sparse(matrix):
             return _inputs.of_matrix(matrix, [])
         options = self._options()
         is_table = matrix.dtype.kind not in "biuf" or any(options.get(name) is not None for name in _COLUMN_OPTIONS)
+        is_table = any(_parts.of_all(ranks, is_table))
         if not is_table and not self._takes_nan_in_sparse_rows:
             weights = None if sample_weight is None else _labels.row_weights(sample_weight, len(matrix))
-            means = _columns.column_means(matrix, weights)
+            total_weight = len(matrix) if weights is None else weights.sum()
+            means = _parts.joined_means(ranks, _columns.column_means(matrix, weights), total_weight)
             is_table = bool(np.isnan(means).any())
             if not is_table:
                 source.column_means = means.tolist()
         return _inputs.of_matrix(matrix, _columns.positions_as_names(matrix.shape[1]) if is_table else [])
 
-    def _set_labels(self, dataset: Any, X: Any, y: Any, name: str) -> tuple[Array | None, str]:
+    def _set_labels(self, dataset: Any, X: Any, y: Any, name: str, ranks: Any = None) -> tuple[Array | None, str]:
         """Makes the column `name` from y, or else from that column of X. Gives the labels and their type, if known."""
         if y is not None and not isinstance(y, str):
             labels = _labels.vector(y, "y", dataset.rows)
@@ -240,6 +251,7 @@ class Supervised(RoutesMetadata, Estimator):
             if found is None:
                 return None, ""
             labels = found
+        labels = _parts.with_joined_type(ranks, labels)
         _native.remove_column(dataset, name)
         return labels, self._add_labels(dataset, name, labels)
 

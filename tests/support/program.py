@@ -59,6 +59,11 @@ def libsvm(labels, count=300, seed=0):
     return "".join(lines)
 
 
+def mpi_launcher(ranks):
+    options = "--allow-run-as-root --oversubscribe --bind-to none --mca pml ob1 --mca btl self,vader"
+    return ["mpirun", *options.split(), "-n", str(ranks)]
+
+
 class ProgramTest(unittest.TestCase):
     def setUp(self):
         self.folder = Path(self.enterContext(tempfile.TemporaryDirectory()))
@@ -69,24 +74,7 @@ class ProgramTest(unittest.TestCase):
         return name
 
     def command(self, *words, ranks=0):
-        launcher = [
-            "mpirun",
-            "--allow-run-as-root",
-            "--oversubscribe",
-            "--bind-to",
-            "none",
-            "--mca",
-            "pml",
-            "ob1",
-            "--mca",
-            "btl",
-            "self,vader",
-            "-n",
-            str(ranks),
-            f"{PROGRAM}-mpi",
-            "--threads",
-            "1",
-        ]
+        launcher = [*mpi_launcher(ranks), f"{PROGRAM}-mpi", "--threads", "1"]
         words = [part for word in words for part in (word.split() if isinstance(word, str) else [str(word)])]
         return [*(launcher if ranks else [PROGRAM]), *words]
 

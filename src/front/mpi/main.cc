@@ -7,7 +7,7 @@
 
 #include "base/core/fail.h"
 #include "base/execution/collective.h"
-#include "base/platform/simd.h"
+#include "base/execution/common_simd.h"
 #include "front/cli/program.h"
 
 namespace sparseflow {
@@ -96,13 +96,6 @@ class MpiTransport final : public Transport {
   const size_t processes_;
   std::vector<uint64_t> received_;
 };
-
-// Each process repeats some of the arithmetic and must get the same bits, so all use the instructions that all have.
-void agree_on_simd(const Collective& collective) {
-  // A weaker target has a higher number.
-  const auto weakest = static_cast<SimdTarget>(collective.max(static_cast<double>(simd_target())));
-  if (weakest != simd_target()) use_simd_target(weakest == SimdTarget::Avx2 ? "avx2" : "portable");
-}
 
 }  // namespace
 }  // namespace sparseflow

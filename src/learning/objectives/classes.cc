@@ -77,7 +77,12 @@ void blank_missing_labels(Column& label, const std::vector<std::string>& missing
 }
 
 std::vector<std::string> text_classes(const Column& label, ClassOrder order, const Collective& collective) {
-  if (order == ClassOrder::AsListed) return strings_in_listed_order(label);
+  if (order == ClassOrder::AsListed) {
+    std::vector<std::string> listed = strings_in_listed_order(label);
+    // Several processes have a list each, so only sorting gives them one order.
+    if (collective.is_distributed()) std::ranges::sort(listed);
+    return collective.set_union(std::move(listed));
+  }
   std::map<std::string, std::string> first_spelling;
   for (const std::string& spelling : collective.concatenate(strings_in_order_of_appearance(label)))
     first_spelling.emplace(case_folded(spelling), spelling);
