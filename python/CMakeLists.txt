@@ -2,9 +2,6 @@ find_package(Python 3.10 REQUIRED COMPONENTS Interpreter Development.Module)
 execute_process(COMMAND ${Python_EXECUTABLE} -m nanobind --cmake_dir
   OUTPUT_VARIABLE nanobind_ROOT OUTPUT_STRIP_TRAILING_WHITESPACE COMMAND_ERROR_IS_FATAL ANY)
 find_package(nanobind CONFIG REQUIRED)
-# Only for arrow/c/abi.h, the structures of Arrow's C interface. Nothing of pyarrow is linked, or needed at run time.
-execute_process(COMMAND ${Python_EXECUTABLE} -c "import pyarrow; print(pyarrow.get_include())"
-  OUTPUT_VARIABLE arrow_headers OUTPUT_STRIP_TRAILING_WHITESPACE COMMAND_ERROR_IS_FATAL ANY)
 # A module that is built with NumPy 2's headers runs with NumPy 1 too.
 execute_process(COMMAND ${Python_EXECUTABLE} -c "import numpy; print(numpy.get_include())"
   OUTPUT_VARIABLE numpy_headers OUTPUT_STRIP_TRAILING_WHITESPACE COMMAND_ERROR_IS_FATAL ANY)
@@ -19,7 +16,7 @@ endforeach()
 
 file(GLOB sources CONFIGURE_DEPENDS native/*.cc)
 nanobind_add_module(_native NB_DOMAIN sparseflow NB_SUPPRESS_WARNINGS NOMINSIZE ${sources})
-target_include_directories(_native SYSTEM PRIVATE ${arrow_headers} ${numpy_headers})
+target_include_directories(_native SYSTEM PRIVATE ${numpy_headers})
 target_link_libraries(_native PRIVATE sf_interchange)
 target_link_options(_native PRIVATE -Wl,--exclude-libs,ALL)  # so that nothing can clash with another module's symbols
 set_target_properties(_native PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${package})

@@ -59,6 +59,7 @@ auto without_gil_or_fork(Work work) {
 nb::object python_model(const std::shared_ptr<Model>& model);
 
 void bind_data(nb::module_& module);
+void bind_arrow(nb::module_& module);
 void bind_source(nb::module_& module);
 void bind_training(nb::module_& module);
 void bind_models(nb::module_& module);

@@ -3,10 +3,8 @@
 #include <algorithm>
 #include <climits>
 #include <cmath>
-#include <iterator>
 #include <map>
 
-#include "arrow_table.h"
 #include "base/core/fail.h"
 #include "base/core/text.h"
 #include "base/execution/buffer.h"
@@ -65,23 +63,6 @@ void add_lists(Dataset& data, std::string name, const std::vector<std::vector<st
   }
   data.columns.push_back(Column::of_strings(std::move(name), cells));
   data.columns.back().style.is_list = true;
-}
-
-// Gives pandas' metadata, and for each column its time zone and what it holds if that cannot be read. Each may be
-// empty.
-nb::tuple add_arrow(Dataset& data, const nb::capsule& capsule) {
-  auto* const stream = static_cast<ArrowArrayStream*>(PyCapsule_GetPointer(capsule.ptr(), "arrow_array_stream"));
-  if (stream == nullptr) throw nb::python_error();
-  ArrowTable table(*stream);
-  std::ranges::move(read_arrow_columns(table), std::back_inserter(data.columns));
-  std::vector<std::string> zones;
-  std::vector<std::string> unreadable_contents;
-  for (int64_t column = 0; column < table.schema().n_children; ++column) {
-    const std::optional<ArrowType>& type = table.type(column);
-    zones.push_back(type ? type->zone : "");
-    unreadable_contents.push_back(type ? "" : describe_value_type(*table.schema().children[column]));
-  }
-  return nb::make_tuple(std::string(metadata_value(table.schema(), "pandas")), zones, unreadable_contents);
 }
 
 // A column's numbers, or else a list of its strings.
@@ -224,7 +205,6 @@ void bind_data(nb::module_& module) {
       .def("add_numbers", add_numbers, nb::arg("name"), nb::arg("numbers"), nb::arg("is_date"))
       .def("add_strings", add_strings)
       .def("add_lists", add_lists)
-      .def("add_arrow", add_arrow)
       .def("cells", cells_of)
       .def("holds_dates", holds_dates)
       .def("set_utc_offsets", set_utc_offsets)

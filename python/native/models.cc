@@ -4,6 +4,8 @@
 #include "learning/trainers/trainers.h"
 #include "learning/training/declared_options.h"
 #include "learning/training/frame.h"
+#include "learning/training/input_checks.h"
+#include "learning/training/model_input.h"
 #include "monitor.h"
 #include "sparseflow/core/threads.h"
 #include "sparseflow/embeddings/embeddings.h"
@@ -49,6 +51,26 @@ nb::tuple predict(const SupervisedModel& model, const Dataset& data, std::string
   SignalMonitor monitor;
   Predictions predictions = without_gil([&] { return model.predict(data, explains, monitor); });
   return nb::make_tuple(numpy_array(std::move(predictions.*part)), monitor.notes_and_warnings());
+}
+
+// For an iterator of Datasets. What is to be said of the rows is said once, of all together.
+nb::tuple predict_batches(const SupervisedModel& model, const nb::iterable& batches, std::string_view part_name,
+                          int threads) {
+  const PredictionPart part = part_named(part_name);
+  const bool explains = part == &Predictions::contributions;
+  const ThreadCount count(threads);
+  SignalMonitor monitor;
+  InputChecks checks(model.frame());
+  std::vector<double> all;
+  for (const nb::handle batch : batches) {
+    const auto& data = nb::cast<const Dataset&>(batch);
+    const Predictions predictions = without_gil([&] { return model.predict(data, explains); });
+    if (all.empty()) warn_of_other_zones(model.frame().schema, data, monitor);
+    checks.add(data, predictions);
+    all.insert(all.end(), (predictions.*part).begin(), (predictions.*part).end());
+  }
+  checks.report(monitor);
+  return nb::make_tuple(numpy_array(std::move(all)), monitor.notes_and_warnings());
 }
 
 nb::tuple predict_files(const SupervisedModel& model, const Strings& paths, const GivenOptions& file_options,
@@ -127,6 +149,7 @@ void bind_supervised(nb::module_& module) {
       .def("intercepts", intercepts_of)
       .def("coefficients", coefficients_of)
       .def("predict", predict)
+      .def("predict_batches", predict_batches)
       .def("predict_files", predict_files)
       .def("report", report_on, nb::arg("data").none(), nb::arg("paths"), nb::arg("file_options"));
 }

@@ -30,6 +30,7 @@ NB_MODULE(_native, module) {
   nb::register_exception_translator(translate_error);
   module.attr("version") = sparseflow::version();
   bind_data(module);
+  bind_arrow(module);
   bind_source(module);
   bind_models(module);
   bind_training(module);

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from . import _held_columns, _inputs, _messages, _native
+from . import _frames, _held_columns, _inputs, _messages, _native
 from ._eager import Array
 from ._keywords import literal_of
 from .errors import invalid
@@ -53,7 +53,8 @@ def column_of(frame: Any, name: str) -> Array | None:
     names = pandas_names(frame)
     if names is not None:
         return np.asarray(frame.iloc[:, [str(one) for one in names].index(name)])
-    return np.asarray(frame[name]) if hasattr(type(frame), "__getitem__") else None
+    has_columns = hasattr(type(frame), "__getitem__") and not _frames.is_stream(frame)
+    return np.asarray(frame[name]) if has_columns else None
 
 
 def describe_frame(source: Any, frame: Any, columns: list[str]) -> None:

@@ -134,35 +134,46 @@ def _refuse_absent_keys(dataset: Any, records: Records, needed: Sequence[str]) -
             raise invalid(f'row {row} of X has no "{name}", which the model needs. For a missing value, pass None')
 
 
-def _follow_pandas_metadata(dataset: Any, text: str, needed: Sequence[str]) -> None:
-    """Makes a table that came from pandas mean what the frame did: its categoricals stay so, and its index goes."""
-    import json  # here, since few need it and importing takes time
+def is_stream(data: Any) -> bool:
+    """Whether its rows are only to be had through Arrow's stream, as those of a query are, and perhaps only once."""
+    if not hasattr(type(data), "__arrow_c_stream__") or is_pandas(data):
+        return False
+    is_held = hasattr(type(data), "__getitem__") and type(data).__module__.partition(".")[0] in ("polars", "pyarrow")
+    return not is_held
 
-    metadata = json.loads(text)
-    index_names = metadata.get("index_columns", [])
-    columns = metadata.get("columns", [])
-    categoricals = [column.get("field_name") for column in columns if column.get("pandas_type") == "categorical"]
-    for position, name in reversed(list(enumerate(dataset.names))):
-        if name in index_names and name not in needed:
-            dataset.remove(position)
-        elif name in categoricals:
-            dataset.make_categorical(position)
+
+class Batches:
+    """A stream that stands for a frame of its next rows, each time that it is made a data set."""
+
+    ROWS = 1 << 16
+
+    def __init__(self, data: Any) -> None:
+        self.stream = _native.ArrowStream(data.__arrow_c_stream__())
+
+    def __arrow_c_stream__(self, requested_schema: Any = None) -> Any:
+        raise invalid("the Arrow stream has been read already. Make a new one")
 
 
 def _add_arrow(dataset: Any, table: Any, needed: Sequence[str]) -> Unreadable:
+    """A table that came from pandas means what the frame did: its categoricals stay so, and its index goes."""
     first = dataset.width
-    pandas_metadata, zones, contents = dataset.add_arrow(table.__arrow_c_stream__())
+    is_batched = isinstance(table, Batches)
+    stream = table.stream if is_batched else _native.ArrowStream(table.__arrow_c_stream__())
+    stream.read(dataset, Batches.ROWS if is_batched else None)
+    names = dataset.names
     unreadable: Unreadable = {}
-    for position, (zone, content) in enumerate(zip(zones, contents, strict=True), start=first):
+    for position, (content, zone, is_categorical, is_index) in reversed(list(enumerate(stream.columns(), first))):
         try:
             if content:
                 raise UnreadableColumn(content)
             if zone:
                 dataset.set_utc_offsets(position, _values.utc_offsets_in_zone(dataset.cells(position), zone))
         except UnreadableColumn as error:
-            unreadable[dataset.names[position]] = str(error)
-    if pandas_metadata:
-        _follow_pandas_metadata(dataset, pandas_metadata, needed)
+            unreadable[names[position]] = str(error)
+        if is_index and names[position] not in needed:
+            dataset.remove(position)
+        elif is_categorical:
+            dataset.make_categorical(position)
     return unreadable
 
 

@@ -2,12 +2,25 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
-from . import _columns, _inputs, _keywords, _labels, _messages, _mixed, _native, _parts, _records, _unnamed, _watching
+from . import (
+    _columns,
+    _frames,
+    _inputs,
+    _keywords,
+    _labels,
+    _messages,
+    _mixed,
+    _native,
+    _parts,
+    _records,
+    _unnamed,
+    _watching,
+)
 from ._base import Estimator
 from ._eager import Array
 from ._routing import RoutesMetadata
@@ -425,6 +438,8 @@ class Supervised(RoutesMetadata, Estimator):
         if paths:
             _columns.warn_if_alike_in_files(self._names)
             values, messages = model.predict_files(paths, self._file_options(), part, self._thread_count())
+        elif type(X) is not np.ndarray and _frames.is_stream(X) and "feature_names_in_" in self.__dict__:
+            values, messages = model.predict_batches(self._batches(X), part, self._thread_count())
         else:
             dataset = self._dataset(X)
             try:
@@ -438,6 +453,15 @@ class Supervised(RoutesMetadata, Estimator):
         if messages:
             _messages.pass_on(messages)
         return values
+
+    def _batches(self, stream: Any) -> Iterator[Any]:
+        """Data sets of a stream's rows. The last one is short, and may be empty."""
+        batches = _frames.Batches(stream)
+        rows = batches.ROWS
+        while rows == batches.ROWS:
+            dataset = self._dataset(batches)
+            rows = dataset.rows
+            yield dataset
 
     def _without_nan(self, X: Any) -> Any | None:
         """None unless X has NaN, and the model cannot take it."""

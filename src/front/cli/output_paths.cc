@@ -3,11 +3,13 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <filesystem>
 
 #include "base/core/fail.h"
 #include "base/platform/file.h"
 #include "front/interchange/saved_model_folder.h"
+#include "learning/formats/input_files.h"
 
 namespace sparseflow::cli {
 namespace {
@@ -47,6 +49,20 @@ std::vector<std::string> files_at(const std::string& path) {
   return files;
 }
 
+// A folder of data stands for its parts.
+void refuse_if_among_parts(const std::string& output, const std::string& input) {
+  std::error_code ignored;
+  if (!fs::is_directory(input, ignored) || !fs::is_regular_file(output, ignored)) return;
+  const fs::path below = fs::canonical(output, ignored).lexically_relative(fs::canonical(input, ignored));
+  const bool is_inside = !below.empty() && *below.begin() != "..";
+  const auto is_there = [&](const std::string& file) { return fs::is_regular_file(file, ignored); };
+  if (!is_inside || std::ranges::any_of(saved_model_files(input), is_there)) return;
+  for (const InputFile& part : input_files({input})) {
+    if (is_same_file(output, part.path))
+      refuse_usage("the output {} is also an input, and would be lost. Choose another path", output);
+  }
+}
+
 void refuse_if_input(const std::string& output, const std::vector<std::string>& inputs) {
   std::error_code ignored;
   for (const std::string& written : files_at(output)) {
@@ -70,6 +86,7 @@ void check_outputs(const CommandFiles& files) {
   for (const std::string& output : files.outputs) {
     if (output.empty()) continue;
     refuse_if_input(output, inputs);
+    for (const std::string& input : files.inputs) refuse_if_among_parts(output, input);
     if (!files.writes_folder) AtomicFile::check_writable(output);
     for (const std::string& earlier : earlier_outputs) {
       if (is_same_output(output, earlier)) refuse_usage("two files cannot both be {}. Choose another path", output);

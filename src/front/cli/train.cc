@@ -120,7 +120,7 @@ Command train_command(const Trainer& trainer) {
                   .example = std::string(trainer.example),
                   .takes_model = false,
                   .operand_name = "DATA",
-                  .operand_help = "Files, which may be gzipped, or - for standard input",
+                  .operand_help = "Files or folders of parts, or - for standard input",
                   .output = Command::Output::Required,
                   .output_help = "The model file to write",
                   .runs_on_several_processes = trainer.runs_on_several_processes,

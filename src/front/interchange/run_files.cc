@@ -118,15 +118,15 @@ class FileRunner {
         context_{.monitor = monitor},
         feeder_(files.model, files.signature, files.options) {}
 
-  void run_file(const std::string& path) {
-    ByteSource source(path, ByteSource::Passes::One);
+  void run_file(const InputFile& file) {
+    ByteSource source(file.path, ByteSource::Passes::One);
     auto compression = compression_of_records(source, /*may_be_empty=*/feeder_.takes_records());
     if (!compression && feeder_.takes_records()) compression = compression_of_damaged_records(source);
     if (compression) {
       source.read_as(*compression);
       run_records(source);
     } else {
-      run_table(std::move(source));
+      run_table(std::move(source), file.keys);
     }
   }
 
@@ -255,8 +255,8 @@ class FileRunner {
     }
   }
 
-  void run_table(ByteSource source) {
-    BatchReader reader(std::move(source), files_.options, expectation_for(files_.keep, feeder_), context_);
+  void run_table(ByteSource source, const std::vector<PartitionKey>& keys) {
+    BatchReader reader(std::move(source), files_.options, expectation_for(files_.keep, feeder_), context_, keys);
     while (const std::optional<Dataset> read = reader.next()) {
       kept_columns_ = reader.listed_columns();
       if (read->rows() == 0) run_batch(*read);
@@ -278,7 +278,7 @@ class FileRunner {
 
 void run_files_through(RunSignature run, const FileRun& files, const SavedModel::TakeBatch& take, Monitor& monitor) {
   FileRunner runner(run, files, take, monitor);
-  for (const std::string& path : files.paths) runner.run_file(path);
+  for (const InputFile& file : input_files(files.paths)) runner.run_file(file);
 }
 
 void SavedModel::run_files(const std::vector<std::string>& paths, const FileOptions& options,

@@ -8,6 +8,7 @@
 #include "learning/embeddings/tokens.h"
 #include "learning/features/dataset_checks.h"
 #include "learning/features/schema.h"
+#include "learning/formats/input_files.h"
 #include "learning/formats/text_source.h"
 #include "learning/inference/column_kind.h"
 #include "learning/inference/read.h"
@@ -66,7 +67,8 @@ void append_text_file(const std::string& path, const std::string& encoding, Corp
 }
 
 bool asks_for_events(const EmbeddingsOptions& options) {
-  return !options.item.empty() || !options.group.empty() || !options.order.empty() || options.format == FileFormat::Csv;
+  return !options.item.empty() || !options.group.empty() || !options.order.empty() ||
+         options.format == FileFormat::Csv || options.format == FileFormat::JsonLines;
 }
 
 Dataset read_events(const std::vector<std::string>& paths, const EmbeddingsOptions& options,
@@ -119,7 +121,7 @@ Corpus Corpus::read(const std::vector<std::string>& paths, const EmbeddingsOptio
     refuse_usage("embeddings are trained on text or on a table of events, not on LIBSVM");
   }
   const auto tokens = std::make_shared<Tokens>();
-  for (const std::string& path : paths) append_text_file(path, options.encoding, *tokens, context);
+  for (const InputFile& file : input_files(paths)) append_text_file(file.path, options.encoding, *tokens, context);
   return Corpus(tokens);
 }
 

@@ -2,9 +2,11 @@
 
 #include <cstdint>
 #include <memory>
+#include <optional>
 #include <span>
 #include <stdexcept>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "learning/formats/arrow_abi.h"
@@ -16,7 +18,11 @@ namespace sparseflow {
 
 enum class ArrowFormat { Parquet, IpcFile, IpcStream };
 
-// What the module throws. The message has no place in it, since the module knows no file's name.
+// The format that a file's first bytes show, if any.
+inline constexpr size_t kArrowMagicBytes = 8;
+std::optional<ArrowFormat> arrow_format_of(std::string_view start);
+
+// What the module and the readers of its streams throw. They know no file's name, so the message has no place in it.
 struct ArrowFailure : std::runtime_error {
   using std::runtime_error::runtime_error;
 };

@@ -78,6 +78,30 @@ void ColumnBuilder::append(ColumnPiece& piece) {
   if (!has_too_many_spellings) append_strings(piece);
 }
 
+bool ColumnBuilder::takes_strings() const { return stores_strings(mode_); }
+
+void ColumnBuilder::append_numbers(std::span<const double> numbers, std::span<const int32_t> utc_offsets) {
+  if (!utc_offsets.empty()) {
+    utc_offsets_.resize(numbers_.size());
+    utc_offsets_.append(utc_offsets);
+  }
+  numbers_.append(numbers);
+}
+
+uint32_t ColumnBuilder::code_of(std::string_view text) {
+  if (mode_ == CellMode::Verbatim || is_ascii(text)) return strings_.add(text);
+  const std::optional<uint32_t> known = strings_.find(text);
+  return known ? *known : strings_.add(to_nfc(text));
+}
+
+void ColumnBuilder::meet_other_cells() {
+  if (mode_ == CellMode::NumbersOrStrings) {
+    turn_into_strings();
+  } else {
+    has_other_cells_ = true;
+  }
+}
+
 void ColumnBuilder::turn_into_strings() {
   const Buffer<double> numbers = std::move(numbers_);
   ColumnPiece earlier{.numbers = {numbers.begin(), numbers.end()}};
@@ -86,22 +110,19 @@ void ColumnBuilder::turn_into_strings() {
 }
 
 void ColumnBuilder::append_strings(ColumnPiece& piece) {
-  std::vector<uint32_t>& code_of = piece.builder_codes;
-  while (code_of.size() < piece.strings.size()) {
-    const std::string_view text = piece.strings[code_of.size()];
-    const bool is_kept_as_it_is = is_ascii(text) || mode_ == CellMode::Verbatim;
-    const uint32_t code = is_kept_as_it_is ? strings_.add(text) : strings_.add(to_nfc(text));
-    code_of.push_back(code);
-  }
+  std::vector<uint32_t>& own_codes = piece.builder_codes;
+  while (own_codes.size() < piece.strings.size()) own_codes.push_back(code_of(piece.strings[own_codes.size()]));
   codes_.resize(codes_.size() + piece.codes.size());
   std::ranges::transform(piece.codes, codes_.end() - piece.codes.size(),
-                         [&](uint32_t piece_code) { return code_of[piece_code]; });
+                         [&](uint32_t piece_code) { return own_codes[piece_code]; });
 }
 
 Column ColumnBuilder::finish() && {
   if (stores_strings(mode_))
     return {.name = name_, .kind = ColumnKind::Strings, .codes = std::move(codes_).share(), .values = strings_.texts()};
+  if (!utc_offsets_.empty()) utc_offsets_.resize(numbers_.size());
   Column column = Column::of_numbers(name_, std::move(numbers_).share());
+  if (!utc_offsets_.empty()) column.utc_offsets = std::move(utc_offsets_).share();
   if (strings_.size() <= kMaxSpellings) {
     for (const std::string& text : strings_.texts()) column.spellings.emplace_back(*parse_double(text), text);
   }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <span>
 #include <string>
 #include <vector>
 
@@ -56,14 +57,29 @@ struct ColumnPiece {
 class ColumnBuilder {
  public:
   ColumnBuilder(std::string name, CellMode mode, const MemoryBudget& memory)
-      : name_(std::move(name)), mode_(mode), numbers_(memory, Use::Bulk), codes_(memory, Use::Bulk) {}
+      : name_(std::move(name)),
+        mode_(mode),
+        numbers_(memory, Use::Bulk),
+        utc_offsets_(memory, Use::Bulk),
+        codes_(memory, Use::Bulk) {}
 
   const std::string& name() const { return name_; }
   CellMode mode() const { return mode_; }
   // Whether a column of numbers met a cell that is not one. Then it must be read again, as strings.
   bool has_other_cells() const { return has_other_cells_; }
 
+  bool takes_strings() const;
+
   void append(ColumnPiece& piece);
+
+  // A source that gives a whole column to one thread needs no pieces. It appends numbers, with an offset from UTC for
+  // each or for none, or else the codes of strings.
+  void append_numbers(std::span<const double> numbers, std::span<const int32_t> utc_offsets);
+  uint32_t code_of(std::string_view text);
+  void append_codes(std::span<const uint32_t> codes) { codes_.append(codes); }
+  // For such a source, when it has no numbers for a builder that takes them. In one mode, it then takes strings.
+  void meet_other_cells();
+
   // Its kind is Number or Strings.
   Column finish() &&;
 
@@ -75,6 +91,7 @@ class ColumnBuilder {
   CellMode mode_;
   bool has_other_cells_ = false;
   Buffer<double> numbers_;
+  Buffer<int32_t> utc_offsets_;  // up to the last row that has one
   Buffer<uint32_t> codes_;
   Dictionary strings_;  // the values of a column of strings, or the spellings of labels
 };

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/core/fail.h"
+#include "learning/formats/arrow_module.h"
 #include "learning/formats/text_source.h"
 #include "learning/formats/zstandard.h"
 
@@ -34,9 +35,10 @@ uint64_t next_line_start(const File& file, uint64_t from) {
 bool can_be_cut_into_ranges(const File& file, size_t processes) {
   // The first process's range must hold all that was read to find the layout.
   if (file.size() / processes < 2 * TextSource::kSampleBytes) return false;
-  std::string start(4, '\0');
+  std::string start(kArrowMagicBytes, '\0');
   file.read_at(0, start);
-  if (starts_as_gzip(start) || starts_as_zstandard(start) || starts_as_utf16(start)) return false;
+  if (starts_as_gzip(start) || starts_as_zstandard(start) || starts_as_utf16(start) || arrow_format_of(start))
+    return false;
   uint64_t end_of_first_lines = 0;
   for (size_t line = 0; line < TextSource::kMinSampleLines; ++line)
     end_of_first_lines = next_line_start(file, end_of_first_lines);

@@ -12,10 +12,11 @@ namespace sparseflow {
 class LinePiece {
  public:
   void reset() { *this = {}; }
-  void add_row(size_t line) {
-    if (line != next_line_) runs_.push_back({.row = rows_, .line = line});
-    next_line_ = line + 1;
-    ++rows_;
+  void add_row(size_t line) { add_rows(line, 1); }
+  void add_rows(size_t first_line, size_t rows) {
+    if (first_line != next_line_ && rows > 0) runs_.push_back({.row = rows_, .line = first_line});
+    next_line_ = first_line + rows;
+    rows_ += rows;
   }
   // Adds them as rows of the last file, and counts them in `rows`.
   void append_to(RowOrigins& origins, size_t& rows) const;

@@ -7,6 +7,7 @@
 #include "learning/formats/column_builder.h"
 #include "learning/formats/csv.h"
 #include "learning/formats/libsvm.h"
+#include "learning/formats/stored_column.h"
 
 // What every format of data gives its readers: named columns, a batch of rows at a time.
 
@@ -27,6 +28,8 @@ struct ReadRequest {
   // Reading stops soon after this many bytes of the source.
   size_t max_bytes = SIZE_MAX;
   TableParser::BlankRows blank_rows = TableParser::BlankRows::Skip;
+  // Where a format that has no dates may hold them as numbers. They are spelt as dates, so their builders take strings.
+  std::span<const size_t> date_columns;
 };
 
 // A source starts at its first row. A reader looks at its names and first rows, may take_share(), and then calls
@@ -43,6 +46,12 @@ class TableSource {
   virtual bool has_header() const { return true; }
   // Whether spaces around the cells are only layout.
   virtual bool is_padded() const { return false; }
+  virtual StoredColumn stored(size_t /*column*/) const { return {}; }
+
+  // These two are for a format in which each row names its own columns, so that the first rows may not show all. They
+  // add to column_names(). The first reads the whole source, and says whether its format is such a one.
+  virtual bool find_all_columns(const RunContext& /*context*/) { return false; }
+  virtual void expect_columns(std::span<const std::string> /*names*/) {}
 
   // What the options or the first rows show, or 0.
   virtual char decimal_mark() const { return 0; }

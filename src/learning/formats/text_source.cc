@@ -16,8 +16,9 @@ void refuse_known_binary(const std::string& name, std::string_view start) {
   constexpr std::pair<std::string_view, std::string_view> kFormats[] = {
       {"PK\x03\x04", "a workbook or a zip archive. Save the sheet as CSV, or unpack it"},
       {"\xd0\xcf\x11\xe0", "an Excel workbook. Save the sheet as CSV"},
-      {"PAR1\x15", "a Parquet file. Save it as CSV"},
-      {"ARROW1\0"sv, "an Arrow file. Save it as CSV"},
+      {"PAR1\x15", "a Parquet file. For embeddings of its rows, pass --item and --group"},
+      {"ARROW1\0"sv, "an Arrow file. For embeddings of its rows, pass --item and --group"},
+      {"FEA1\0"sv, "a Feather file of version 1. Write it again, as version 2"},
       {"\xfd\x37zXZ", "compressed with xz. Pipe it in: xzcat FILE | sparseflow ... -"},
       {"BZh91AY", "compressed with bzip2. Pipe it in: bzcat FILE | sparseflow ... -"}};
   for (const auto& [magic, advice] : kFormats) {

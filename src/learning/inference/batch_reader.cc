@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "base/core/fail.h"
+#include "learning/inference/stored_types.h"
 #include "learning/table/names.h"
 
 namespace sparseflow {
@@ -15,20 +16,22 @@ constexpr size_t kSparseBatchBytes = 4 * kTableBatchBytes;
 
 }  // namespace
 
-BatchReader::BatchReader(ByteSource bytes, FileOptions options, Expectation expected, const RunContext& context)
+BatchReader::BatchReader(ByteSource bytes, FileOptions options, Expectation expected, const RunContext& context,
+                         std::vector<PartitionKey> keys)
     : options_(std::move(options)), expected_(std::move(expected)), context_(context) {
-  open(std::move(bytes));
+  open(std::move(bytes), std::move(keys));
 }
 
 std::optional<Dataset> BatchReader::next() {
   // A file of no rows still gives one batch, so that its predictions get their header.
   if (!source_ || (has_given_batch_ && source_->is_at_end())) {
-    if (next_path_ == paths_.size()) return std::nullopt;
-    open(ByteSource(paths_[next_path_], ByteSource::Passes::One));
+    if (next_path_ == files_.size()) return std::nullopt;
+    open(ByteSource(files_[next_path_].path, ByteSource::Passes::One), files_[next_path_].keys);
     ++next_path_;
   }
   has_given_batch_ = true;
   Dataset batch = read_cells();
+  refuse_absent_columns();
   for (size_t wanted = 0; wanted < fields_.size(); ++wanted) {
     Column& column = batch.columns[wanted];
     column.name = expected_.columns[wanted].name;
@@ -42,14 +45,18 @@ std::optional<Dataset> BatchReader::next() {
   return batch;
 }
 
-void BatchReader::open(ByteSource bytes) {
-  const OpenRequest request{.hints = layout_hints(), .expects_sparse_rows = expected_.is_sparse};
+void BatchReader::open(ByteSource bytes, std::vector<PartitionKey> keys) {
+  const OpenRequest request{.hints = layout_hints(),
+                            .expects_sparse_rows = expected_.is_sparse,
+                            .keys = std::move(keys),
+                            .takes_all_keys = true};
   source_ = open_input_file(std::move(bytes), options_, request, context_.monitor);
   if (expected_.column_of_sparse_rows && !source_->is_sparse()) {
     expected_.is_sparse = false;
     expected_.columns.push_back(*expected_.column_of_sparse_rows);
   }
   refuse_other_format();
+  source_->expect_columns(request.hints.names);
   const bool is_named_by_position = !source_->has_header() && expected_.headerless_width > 0;
   const ColumnNames names(is_named_by_position ? names_by_position() : source_->column_names(), source_->name());
   width_ = names.size();
@@ -60,6 +67,30 @@ void BatchReader::open(ByteSource bytes) {
     fields_.push_back(is_optional ? names.find(column.name) : names.at(column.name, column.purpose));
   }
   specs_.assign(fields_.size(), std::nullopt);
+  refuse_unreadable_columns();
+}
+
+void BatchReader::refuse_unreadable_columns() const {
+  for (size_t wanted = 0; wanted < fields_.size(); ++wanted) {
+    if (!fields_[wanted]) continue;
+    const Wanted& column = expected_.columns[wanted];
+    const StoredColumn stored = source_->stored(*fields_[wanted]);
+    const bool is_spelt = stored.type == StoredType::OtherLists && column.kind == ColumnKind::Strings;
+    if (!stored.can_be_feature() && !is_spelt) refuse_stored_type(stored, column.name, source_->name());
+  }
+}
+
+// Where rows name their own columns, only the end of the last file shows that none has one.
+void BatchReader::refuse_absent_columns() {
+  const bool has_read_all = source_->is_at_end() && next_path_ == files_.size();
+  is_present_.resize(fields_.size());
+  for (size_t wanted = 0; wanted < fields_.size(); ++wanted) {
+    if (!fields_[wanted] || !source_->stored(*fields_[wanted]).is_absent) is_present_[wanted] = true;
+    if (is_present_[wanted] || !has_read_all) continue;
+    const Wanted& column = expected_.columns[wanted];
+    refuse("{}: no line has the key {} {}. If it is missing everywhere, write it as null in one line", source_->name(),
+           quote(column.name), column.purpose);
+  }
 }
 
 void BatchReader::expand_lists(const ColumnNames& names) {
@@ -118,7 +149,12 @@ bool BatchReader::is_libsvm_query(const Wanted& column) const {
 
 // The fast way forgets how a plain number was written, so it is taken only where "1.500" is known to be 1.5.
 bool BatchReader::reads_plain_numbers(size_t wanted) const {
-  if (expected_.columns[wanted].kind != ColumnKind::Number) return false;
+  const ColumnKind kind = expected_.columns[wanted].kind;
+  const StoredType type = source_->stored(*fields_[wanted]).type;
+  if (kind == ColumnKind::Date) return type == StoredType::Dates;
+  if (kind != ColumnKind::Number) return false;
+  if (type == StoredType::Numbers) return true;
+  if (type == StoredType::Dates) return false;
   if (!source_->starts_with_plain_numbers(*fields_[wanted])) return false;
   const std::optional<ColumnSpec>& spec = specs_[wanted];
   if (!spec) return source_->decimal_mark() == '.';
@@ -136,6 +172,7 @@ CellMode BatchReader::cell_mode(size_t wanted) const {
 Dataset BatchReader::read_cells() {
   std::vector<std::optional<ColumnBuilder>> builders(width_);
   std::vector<ColumnBuilder*> by_field(width_);
+  std::vector<size_t> date_columns;
   for (size_t wanted = 0; wanted < fields_.size(); ++wanted) {
     if (!fields_[wanted]) continue;
     const size_t field = *fields_[wanted];
@@ -143,20 +180,27 @@ Dataset BatchReader::read_cells() {
     const CellMode mode = builders[field] ? CellMode::Strings : cell_mode(wanted);
     builders[field].emplace(expected_.columns[wanted].name, mode, context_.memory);
     by_field[field] = &*builders[field];
+    if (expected_.columns[wanted].kind == ColumnKind::Date && options_.date_format.empty())
+      date_columns.push_back(field);
   }
 
   const bool keeps_last_blank_rows = expected_.is_verbatim && width_ > 1;
   const ReadRequest request{
       .columns = by_field,
       .max_bytes = source_->is_sparse() ? kSparseBatchBytes : kTableBatchBytes,
-      .blank_rows = keeps_last_blank_rows ? TableParser::BlankRows::KeepAll : TableParser::BlankRows::Keep};
+      .blank_rows = keeps_last_blank_rows ? TableParser::BlankRows::KeepAll : TableParser::BlankRows::Keep,
+      .date_columns = date_columns};
   TableRows rows{.sparse = SparseRowsBuilder(context_.memory)};
   source_->read(request, rows, context_);
   for (const std::string& note : rows.notes) context_.monitor.note(note);
 
   std::vector<Column> columns(width_);
   for (size_t field = 0; field < width_; ++field) {
-    if (builders[field]) columns[field] = std::move(*builders[field]).finish();
+    if (!builders[field]) continue;
+    const StoredColumn stored = source_->stored(field);
+    columns[field] = std::move(*builders[field]).finish();
+    apply_stored_type(columns[field], stored, Collective());
+    columns[field].style.arrow_type = stored.arrow_type;
   }
   Dataset batch{.origins = std::move(rows.origins)};
   for (const std::optional<size_t>& field : fields_) batch.columns.push_back(field ? columns[*field] : Column());

@@ -28,10 +28,12 @@ class BatchReader {
     std::optional<Wanted> column_of_sparse_rows;
   };
 
-  BatchReader(std::vector<std::string> paths, FileOptions options, Expectation expected, const RunContext& context)
-      : paths_(std::move(paths)), options_(std::move(options)), expected_(std::move(expected)), context_(context) {}
+  BatchReader(const std::vector<std::string>& paths, FileOptions options, Expectation expected,
+              const RunContext& context)
+      : files_(input_files(paths)), options_(std::move(options)), expected_(std::move(expected)), context_(context) {}
   // For one file that the caller has opened, as it must to look at the start of a pipe.
-  BatchReader(ByteSource bytes, FileOptions options, Expectation expected, const RunContext& context);
+  BatchReader(ByteSource bytes, FileOptions options, Expectation expected, const RunContext& context,
+              std::vector<PartitionKey> keys = {});
 
   // Nothing at the end. A batch has the wanted columns in their order; one that is absent has no rows.
   std::optional<Dataset> next();
@@ -39,7 +41,9 @@ class BatchReader {
   size_t listed_columns() const { return listed_columns_; }
 
  private:
-  void open(ByteSource bytes);
+  void open(ByteSource bytes, std::vector<PartitionKey> keys);
+  void refuse_unreadable_columns() const;
+  void refuse_absent_columns();
   LayoutHints layout_hints() const;
   void refuse_other_format() const;
   std::vector<std::string> names_by_position() const;
@@ -50,12 +54,13 @@ class BatchReader {
   Dataset read_cells();
   ColumnSpec infer_from_first_batch(size_t wanted, Dataset& batch) const;
 
-  const std::vector<std::string> paths_;
+  const std::vector<InputFile> files_;
   const FileOptions options_;
   Expectation expected_;
   const RunContext& context_;
   size_t next_path_ = 0;
   size_t listed_columns_ = 0;
+  std::vector<bool> is_present_;  // for each wanted column, whether some file so far has had it
 
   // Of the file that is being read.
   std::unique_ptr<TableSource> source_;

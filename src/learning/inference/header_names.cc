@@ -12,6 +12,9 @@
 namespace sparseflow {
 namespace {
 
+// What pandas calls its row numbers after it has read them back.
+constexpr std::string_view kPandasIndexName = "Unnamed: 0";
+
 // NumPy puts "# " before the header, but a name such as "# of rooms" means what it says.
 bool has_comment_mark(const std::string& first_name, const ExpectedNames& expected) {
   return first_name.starts_with("# ") && !first_name.starts_with("# of") && !expected.contains(first_name);
@@ -66,9 +69,6 @@ void add_suffixes_to_repeats(std::vector<std::string>& names, const std::string&
 
 std::vector<std::string> names_from_header(const HeaderAndRows& table, const ExpectedNames& expected,
                                            const std::string& file_name, Monitor& monitor) {
-  // What pandas calls its row numbers after it has read them back.
-  constexpr std::string_view kPandasIndexName = "Unnamed: 0";
-
   std::vector<std::string> names;
   for (const std::string& field : table.header) names.push_back(to_nfc(field));
   if (has_comment_mark(names[0], expected)) names[0] = trimmed(std::string_view(names[0]).substr(1));
@@ -90,6 +90,22 @@ std::vector<std::string> names_from_header(const HeaderAndRows& table, const Exp
   }
   if (empty_columns > 0)
     monitor.note(fmt::format("{}: skipped {}", file_name, counted(empty_columns, "unnamed empty column")));
+  add_suffixes_to_repeats(names, file_name, monitor);
+  return names;
+}
+
+std::vector<std::string> names_of_stored_columns(std::vector<std::string> names, std::span<StoredColumn> columns,
+                                                 const std::string& file_name, Monitor& monitor) {
+  for (size_t column = 0; column < names.size(); ++column) {
+    std::string& name = names[column];
+    name = to_nfc(trimmed(name));
+    const std::string& type = columns[column].arrow_type;
+    const bool holds_integers = type == "l" || type == "i";
+    const bool numbers_rows = column == 0 && holds_integers && (name.empty() || name == kPandasIndexName);
+    // Other programs keep this name, but drop pandas' metadata.
+    columns[column].is_index |= numbers_rows || name.starts_with("__index_level_");
+    if (name.empty()) name = std::to_string(column + 1);
+  }
   add_suffixes_to_repeats(names, file_name, monitor);
   return names;
 }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "learning/formats/stored_column.h"
 #include "learning/inference/sample_records.h"
 #include "sparseflow/core/monitor.h"
 
@@ -18,5 +19,9 @@ struct HeaderAndRows {
 // holds nothing, its name stays empty, with a note. A repeated name gets a suffix, as in pandas: "id", "id.1".
 std::vector<std::string> names_from_header(const HeaderAndRows& table, const ExpectedNames& expected,
                                            const std::string& file_name, Monitor& monitor);
+
+// The same for a format that stores its names. Row numbers that were once pandas' index are marked as that.
+std::vector<std::string> names_of_stored_columns(std::vector<std::string> names, std::span<StoredColumn> columns,
+                                                 const std::string& file_name, Monitor& monitor);
 
 }  // namespace sparseflow

@@ -1,10 +1,15 @@
 #include "learning/inference/input_file.h"
 
+#include <algorithm>
 #include <utility>
 
 #include "base/core/fail.h"
+#include "learning/formats/json_lines.h"
+#include "learning/inference/arrow_table.h"
 #include "learning/inference/csv_table.h"
+#include "learning/inference/json_table.h"
 #include "learning/inference/libsvm_detection.h"
+#include "learning/inference/partitioned_table.h"
 
 namespace sparseflow {
 namespace {
@@ -25,17 +30,40 @@ bool is_read_as_libsvm(std::string_view sample, FileFormat format, const OpenReq
   return format == FileFormat::Libsvm || looks_like_libsvm(sample);
 }
 
+std::unique_ptr<TableSource> open_by_format(ByteSource bytes, const FileOptions& options, const OpenRequest& request,
+                                            Monitor& monitor) {
+  if (const std::optional<ArrowFormat> format = arrow_format_of(bytes.peek(kArrowMagicBytes)))
+    return open_arrow_file(std::move(bytes), *format, options, monitor);
+  auto text = std::make_unique<TextSource>(std::move(bytes), options.encoding);
+  const bool is_guessed = options.format == FileFormat::Auto;
+  if (options.format == FileFormat::JsonLines || (is_guessed && starts_as_json_lines(text->sample())))
+    return open_json_lines(std::move(text), options);
+  if (is_guessed && starts_as_json_list(text->sample())) {
+    refuse(
+        "{} is one JSON list. Write an object on each line, as to_json(orient=\"records\", lines=True) and jq -c .[] "
+        "do",
+        text->name());
+  }
+  if (is_read_as_libsvm(text->sample(), options.format, request)) return open_libsvm(std::move(text));
+  return open_csv(std::move(text), options, request.hints, monitor);
+}
+
 }  // namespace
 
 std::unique_ptr<TableSource> open_input_file(ByteSource bytes, const FileOptions& options, const OpenRequest& request,
                                              Monitor& monitor) {
-  auto text = std::make_unique<TextSource>(std::move(bytes), options.encoding);
   if (options.format == FileFormat::Text)
     refuse_usage("--format text is for training embeddings. A table with a column of text is --format csv");
   if (!options.decimal.empty() && options.decimal != "." && options.decimal != ",")
     refuse_usage("--decimal is {}, but must be . or ,", quote(options.decimal));
-  if (is_read_as_libsvm(text->sample(), options.format, request)) return open_libsvm(std::move(text));
-  return open_csv(std::move(text), options, request.hints, monitor);
+  std::unique_ptr<TableSource> source = open_by_format(std::move(bytes), options, request, monitor);
+  std::vector<PartitionKey> keys = request.keys;
+  std::erase_if(keys, [&](const PartitionKey& key) {
+    if (key.is_below_input) return false;
+    if (!source->has_header()) return true;
+    return !request.takes_all_keys && std::ranges::count(request.hints.names, key.name) == 0;
+  });
+  return with_partition_keys(std::move(source), std::move(keys));
 }
 
 }  // namespace sparseflow

@@ -63,6 +63,10 @@ std::string RowOrigins::place(size_t row) const {
   return fmt::format("{}:{}", files[run.file], line);
 }
 
-std::string RowOrigins::source() const { return files.empty() ? "the data" : fmt::to_string(fmt::join(files, ", ")); }
+std::string RowOrigins::source() const {
+  constexpr size_t kMaxListedFiles = 5;  // a folder may have thousands
+  if (files.size() > kMaxListedFiles) return fmt::format("{} and {} more files", files[0], files.size() - 1);
+  return files.empty() ? "the data" : fmt::to_string(fmt::join(files, ", "));
+}
 
 }  // namespace sparseflow

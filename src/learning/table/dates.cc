@@ -40,4 +40,31 @@ std::string iso_date(double seconds) {
   return fmt::format("{}T{:02}:{:02}:{:02}", date, parts.hour, minute, second);
 }
 
+std::string iso_time(int64_t ticks, int64_t ticks_per_second) {
+  const int64_t seconds = ticks / ticks_per_second;
+  std::string text = fmt::format("{:02}:{:02}:{:02}", seconds / kSecondsAnHour,
+                                 seconds % kSecondsAnHour / kSecondsAMinute, seconds % kSecondsAMinute);
+  const int64_t fraction = ticks % ticks_per_second;
+  if (fraction <= 0) return text;
+  // The sum starts with a 1, and then has the fraction with its leading zeros.
+  std::string digits = std::to_string(ticks_per_second + fraction).substr(1);
+  // Python writes microseconds.
+  constexpr size_t kUsualDigits = 6;
+  if (digits.size() > kUsualDigits && digits.ends_with("000")) digits.resize(kUsualDigits);
+  return text + '.' + digits;
+}
+
+std::string iso_timestamp(int64_t ticks, int64_t ticks_per_second, std::optional<int> utc_offset) {
+  const int offset_minutes = utc_offset.value_or(0) / kSecondsAMinute;
+  const __int128_t clock = ticks + __int128_t{offset_minutes} * kSecondsAMinute * ticks_per_second;
+  const int64_t ticks_a_day = static_cast<int64_t>(kSecondsADay) * ticks_per_second;
+  const auto time_of_day = static_cast<int64_t>((clock % ticks_a_day + ticks_a_day) % ticks_a_day);
+  const auto days = static_cast<int64_t>((clock - time_of_day) / ticks_a_day);
+  std::string text = iso_date(static_cast<double>(days) * kSecondsADay) + ' ' + iso_time(time_of_day, ticks_per_second);
+  if (!utc_offset) return text;
+  constexpr int kMinutesAnHour = 60;
+  return fmt::format("{}{}{:02}:{:02}", text, offset_minutes < 0 ? '-' : '+', std::abs(offset_minutes) / kMinutesAnHour,
+                     std::abs(offset_minutes) % kMinutesAnHour);
+}
+
 }  // namespace sparseflow

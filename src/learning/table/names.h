@@ -37,6 +37,7 @@ class ColumnNames {
 
   size_t size() const { return names_.size(); }
   const std::string& operator[](size_t position) const { return names_[position]; }
+  const std::vector<std::string>& all() const { return names_; }
   const std::string& source() const { return source_; }
 
  private:

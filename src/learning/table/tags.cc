@@ -75,6 +75,11 @@ void ListSpelling::add(std::string_view item) {
   text_ += '"';
 }
 
+void ListSpelling::add_bare(std::string_view item) {
+  if (text_.size() > 1) text_ += ',';
+  text_ += item;
+}
+
 std::string ListSpelling::finish() && { return std::move(text_) + ']'; }
 
 }  // namespace sparseflow

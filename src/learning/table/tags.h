@@ -19,6 +19,8 @@ void for_each_tag(std::string_view cell, char separator, FunctionRef<void(std::s
 class ListSpelling {
  public:
   void add(std::string_view item);
+  // For a number, or a list within the list.
+  void add_bare(std::string_view item);
   std::string finish() &&;
 
  private:

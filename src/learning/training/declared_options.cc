@@ -23,7 +23,8 @@ void declare_time_limit(OptionList& list, std::optional<double>& limit, const st
 }
 
 void declare_options(OptionList& list, FileOptions& options) {
-  list.choice("format", options.format, {"auto", "csv", "libsvm", "text"}, "How the data is written");
+  list.choice("format", options.format, {"auto", "csv", "libsvm", "text", "jsonl"},
+              "How the data is written, if it is text");
   list.text("separator", "CHAR", options.separator, "What stands between a table's fields, such as ; or tab");
   list.flag("no-header", options.no_header, "The first row is data. Columns are named 1, 2, ...");
   list.list("missing", "WORDS", options.missing, "More words that mean a missing number");

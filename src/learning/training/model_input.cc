@@ -78,4 +78,12 @@ void note_unseen(size_t unseen, const Schema& schema, Monitor& monitor) {
   monitor.note(subject + " that training did not have");
 }
 
+void warn_of_other_zones(const Schema& schema, const Dataset& data, Monitor& monitor) {
+  for (const InputColumn& input : schema.columns()) {
+    if (!input.style.utc_offset) continue;
+    const Column& given = data.columns[ColumnNames(data).at(input.name, "that the model needs")];
+    warn_of_other_zone(given, input.style, data.origins, monitor);
+  }
+}
+
 }  // namespace sparseflow

@@ -28,4 +28,7 @@ std::vector<Column> take_columns(Dataset& batch, size_t count);
 // Says how many categories or indices training did not have, if there were any.
 void note_unseen(size_t unseen, const Schema& schema, Monitor& monitor);
 
+// For rows in memory, whose dates may be in another zone than training's were.
+void warn_of_other_zones(const Schema& schema, const Dataset& data, Monitor& monitor);
+
 }  // namespace sparseflow

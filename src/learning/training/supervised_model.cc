@@ -72,11 +72,7 @@ std::vector<Ranking> best_classes(const Task& task, const Predictions& predictio
 
 void report_unfamiliar_rows(const ModelFrame& frame, const Dataset& data, const Predictions& predictions,
                             Monitor& monitor) {
-  for (const InputColumn& input : frame.schema.columns()) {
-    if (!input.style.utc_offset) continue;
-    const Column& given = data.columns[ColumnNames(data).at(input.name, "that the model needs")];
-    warn_of_other_zone(given, input.style, data.origins, monitor);
-  }
+  warn_of_other_zones(frame.schema, data, monitor);
   if (predictions.unseen == 0 && predictions.unfamiliar.empty()) return;
   InputChecks checks(frame);
   checks.add(data, predictions);

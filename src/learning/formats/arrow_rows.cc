@@ -1,27 +1,33 @@
-#include "arrow_rows.h"
+#include "learning/formats/arrow_rows.h"
+
+#include <fmt/core.h>
 
 #include <algorithm>
 #include <numeric>
 
-#include "arrow_cells.h"
-#include "base/core/fail.h"
+#include "learning/formats/arrow_cells.h"
+#include "learning/formats/arrow_module.h"
 
-namespace sparseflow::python {
+namespace sparseflow {
 namespace {
 
 // A dictionary's indices, or run ends.
 ArrowCells integer_cells(const char* format, const ArrowArray& array) {
   const std::optional<ArrowType> type = value_type_of(ArrowSchema{.format = format});
   const bool is_integer = type && (type->layout == ArrowLayout::Signed || type->layout == ArrowLayout::Unsigned);
-  if (!is_integer) refuse("an Arrow array is damaged: its encoding has the type {}, not an integer", quote(format));
+  if (!is_integer) throw ArrowFailure("an array is damaged: its encoding is not made of integers");
   return {*type, array};
+}
+
+[[noreturn]] void refuse_index(int64_t index, int64_t entries) {
+  throw ArrowFailure(fmt::format("an array is damaged: it has the index {} into a dictionary of {}", index, entries));
 }
 
 }  // namespace
 
 ArrowRows::ArrowRows(const ArrowSchema& schema, const ArrowArray& batch, size_t column)
     : schema_(&schema), values_(batch.children[column]), size_(batch.length), first_(batch.offset) {
-  if (values_->length < first_ + size_) refuse("an Arrow batch is damaged: a column is shorter than the batch");
+  if (values_->length < first_ + size_) throw ArrowFailure("a batch is damaged: a column is shorter than the batch");
   if (batch.null_count != 0) {
     list_positions();
     for (int64_t row = 0; row < size_; ++row) {
@@ -41,7 +47,6 @@ ArrowRows ArrowRows::items() const { return {*schema_->children[0], *values_->ch
 void ArrowRows::undo_encodings() {
   while (schema_->dictionary != nullptr || is_run_end_encoded(*schema_)) {
     is_encoded_ = true;
-    list_positions();
     if (schema_->dictionary != nullptr) {
       undo_dictionary();
     } else {
@@ -59,20 +64,25 @@ void ArrowRows::list_positions() {
 void ArrowRows::undo_dictionary() {
   const ArrowCells indices = integer_cells(schema_->format, *values_);
   const int64_t entries = values_->dictionary->length;
-  for (int64_t& position : positions_) {
-    if (position == kNull || indices.is_null(position)) {
-      position = kNull;
-      continue;
-    }
-    position = indices.integer(position);
-    if (position < 0 || position >= entries)
-      refuse("an Arrow array is damaged: it has the index {} into a dictionary of {}", position, entries);
+  const auto checked = [entries](int64_t index) {
+    if (index < 0 || index >= entries) refuse_index(index, entries);
+    return index;
+  };
+  if (is_consecutive() && values_->null_count == 0) {
+    positions_.resize(size_);
+    indices.copy_integers(first_, positions_);
+    for (const int64_t index : positions_) checked(index);
+  } else {
+    list_positions();
+    for (int64_t& position : positions_)
+      position = position == kNull || indices.is_null(position) ? kNull : checked(indices.integer(position));
   }
   schema_ = schema_->dictionary;
   values_ = values_->dictionary;
 }
 
 void ArrowRows::undo_run_ends() {
+  list_positions();
   const ArrowArray& end_array = *values_->children[0];
   const ArrowCells end_cells = integer_cells(schema_->children[0]->format, end_array);
   std::vector<int64_t> ends(end_array.length);
@@ -82,10 +92,10 @@ void ArrowRows::undo_run_ends() {
     if (position == kNull) continue;
     // A slice keeps the run ends of the whole array.
     position = std::ranges::upper_bound(ends, values_->offset + position) - ends.begin();
-    if (position >= runs) refuse("an Arrow array is damaged: its runs end before it does");
+    if (position >= runs) throw ArrowFailure("an array is damaged: its runs end before it does");
   }
   schema_ = schema_->children[1];
   values_ = values_->children[1];
 }
 
-}  // namespace sparseflow::python
+}  // namespace sparseflow

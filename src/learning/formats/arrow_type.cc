@@ -1,4 +1,4 @@
-#include "arrow_type.h"
+#include "learning/formats/arrow_type.h"
 
 #include <fmt/core.h>
 
@@ -10,7 +10,7 @@
 #include "base/core/text.h"
 #include "learning/table/dates.h"
 
-namespace sparseflow::python {
+namespace sparseflow {
 namespace {
 
 struct SimpleFormat {
@@ -43,12 +43,6 @@ constexpr SimpleFormat kSimpleFormats[] = {
     {"vu", ArrowLayout::View, 16, ArrowMeaning::String},
     {"vz", ArrowLayout::View, 16, ArrowMeaning::String},
 };
-
-const ArrowSchema& schema_of_values(const ArrowSchema& schema) {
-  if (schema.dictionary != nullptr) return schema_of_values(*schema.dictionary);
-  if (is_run_end_encoded(schema)) return schema_of_values(*schema.children[1]);
-  return schema;
-}
 
 int whole_parameter(std::string_view text) { return static_cast<int>(parse_double(text).value_or(0)); }
 
@@ -83,6 +77,8 @@ std::optional<ArrowType> temporal_type(std::string_view format) {
   ArrowType type{.layout = ArrowLayout::Signed, .bytes = has_32_bits ? sizeof(int32_t) : sizeof(int64_t)};
   if (family == 'd' || family == 's') type.meaning = ArrowMeaning::Date;
   if (family == 't') type.meaning = ArrowMeaning::TimeOfDay;
+  if (family == 'D') type.meaning = ArrowMeaning::Duration;
+  type.is_whole_days = family == 'd';
   if (family == 's') type.zone = format.substr(format.find(':') + 1);
   if (unit == 'D') type.seconds_per_tick = kSecondsADay;
   if (unit == 'm') type.ticks_per_second = 1e3;
@@ -95,10 +91,11 @@ std::optional<ArrowType> temporal_type(std::string_view format) {
 std::optional<ArrowType> list_type(const ArrowSchema& schema) {
   const std::string_view format = schema.format;
   const std::optional<ArrowType> item = value_type_of(*schema.children[0]);
-  if (!item || is_list(*item) || item->layout == ArrowLayout::Float || item->layout == ArrowLayout::Decimal)
-    return std::nullopt;
-  if (item->meaning != ArrowMeaning::String && item->meaning != ArrowMeaning::Number) return std::nullopt;
-  ArrowType type{.layout = ArrowLayout::List, .meaning = ArrowMeaning::String};
+  if (!item) return std::nullopt;
+  const bool has_fractions = item->layout == ArrowLayout::Float || item->layout == ArrowLayout::Decimal;
+  const bool is_plain = item->meaning == ArrowMeaning::String || item->meaning == ArrowMeaning::Number;
+  const bool holds_tags = is_plain && !has_fractions && !is_list(*item);
+  ArrowType type{.layout = ArrowLayout::List, .meaning = holds_tags ? ArrowMeaning::String : ArrowMeaning::OtherList};
   if (format.starts_with("+w:")) {
     type.layout = ArrowLayout::FixedList;
     type.items = static_cast<size_t>(whole_parameter(format.substr(3)));
@@ -124,6 +121,12 @@ std::string_view take_text(const char*& cursor) {
 }
 
 }  // namespace
+
+const ArrowSchema& schema_of_values(const ArrowSchema& schema) {
+  if (schema.dictionary != nullptr) return schema_of_values(*schema.dictionary);
+  if (is_run_end_encoded(schema)) return schema_of_values(*schema.children[1]);
+  return schema;
+}
 
 bool is_list(const ArrowType& type) {
   return type.layout == ArrowLayout::List || type.layout == ArrowLayout::FixedList;
@@ -176,4 +179,4 @@ std::string_view metadata_value(const ArrowSchema& schema, std::string_view key)
   return {};
 }
 
-}  // namespace sparseflow::python
+}  // namespace sparseflow

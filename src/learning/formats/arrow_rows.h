@@ -3,12 +3,12 @@
 #include <cstdint>
 #include <vector>
 
-#include "arrow_type.h"
+#include "learning/formats/arrow_type.h"
 
 // Where the value of each row of one column of one batch lies, once its encodings are undone: the batch's offset and
-// null rows, dictionaries and run ends, in any order.
+// null rows, dictionaries and run ends, in any order. An array that is damaged is an ArrowFailure.
 
-namespace sparseflow::python {
+namespace sparseflow {
 
 class ArrowRows {
  public:
@@ -26,6 +26,8 @@ class ArrowRows {
   const ArrowArray& values() const { return *values_; }
   // Whether several rows may have one position.
   bool is_encoded() const { return is_encoded_; }
+  // Whether the positions count up by one, and none is kNull.
+  bool is_consecutive() const { return positions_.empty(); }
   // In values(), or kNull.
   int64_t position(int64_t row) const { return positions_.empty() ? first_ + row : positions_[row]; }
 
@@ -44,4 +46,4 @@ class ArrowRows {
   std::vector<int64_t> positions_;  // empty while they simply count up from first_
 };
 
-}  // namespace sparseflow::python
+}  // namespace sparseflow

@@ -1,16 +1,18 @@
-#include "arrow_cells.h"
+#include "learning/formats/arrow_cells.h"
 
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <bit>
 #include <cmath>
 #include <cstddef>
 #include <vector>
 
 #include "base/core/elements.h"
 #include "base/core/text.h"
+#include "learning/table/dates.h"
 
-namespace sparseflow::python {
+namespace sparseflow {
 namespace {
 
 // Short text lies within the view itself, from `prefix` on.
@@ -109,6 +111,70 @@ int64_t ArrowCells::integer(int64_t position) const {
   return static_cast<int64_t>(unsigned_integer(position));
 }
 
+template <class Stored, class T>
+void ArrowCells::copy_as(int64_t first, std::span<T> into) const {
+  if (into.empty()) return;
+  const char* const values = address(first);
+  for (size_t i = 0; i < into.size(); ++i) {
+    Stored value;
+    std::memcpy(&value, values + i * sizeof value, sizeof value);
+    into[i] = static_cast<T>(value);
+  }
+}
+
+void ArrowCells::copy_integers(int64_t first, std::span<int64_t> into) const {
+  if (type_.layout == ArrowLayout::Signed && type_.bytes == sizeof(int32_t)) {
+    copy_as<int32_t>(first, into);
+  } else {
+    for (int64_t i = 0; i < std::ssize(into); ++i) into[i] = integer(first + i);
+  }
+}
+
+void ArrowCells::copy_numbers(int64_t first, std::span<double> into) const {
+  const auto is = [&](ArrowLayout layout, size_t bytes) { return type_.layout == layout && type_.bytes == bytes; };
+  if (is(ArrowLayout::Float, sizeof(double))) {
+    copy_as<double>(first, into);
+  } else if (is(ArrowLayout::Float, sizeof(float))) {
+    copy_as<float>(first, into);
+  } else if (is(ArrowLayout::Signed, sizeof(int64_t))) {
+    copy_as<int64_t>(first, into);
+  } else if (is(ArrowLayout::Signed, sizeof(int32_t))) {
+    copy_as<int32_t>(first, into);
+  } else {
+    for (int64_t i = 0; i < std::ssize(into); ++i) into[i] = is_null(first + i) ? NAN : number(first + i);
+    return;
+  }
+  const double seconds_per_tick = type_.seconds_per_tick;
+  const double ticks_per_second = type_.ticks_per_second;
+  if (seconds_per_tick != ticks_per_second) {
+    for (double& ticks : into) ticks = ticks * seconds_per_tick / ticks_per_second;
+  }
+  blank_nulls(first, into);
+}
+
+// It goes from null to null, a byte of the bitmap at a time.
+void ArrowCells::blank_nulls(int64_t first, std::span<double> numbers) const {
+  if (array_.null_count == 0 || array_.buffers[0] == nullptr) return;
+  const auto* const bitmap = static_cast<const uint8_t*>(array_.buffers[0]);
+  const int64_t begin = array_.offset + first;
+  const int64_t end = begin + std::ssize(numbers);
+  for (int64_t byte = begin / 8; byte * 8 < end; ++byte) {
+    for (unsigned nulls = static_cast<uint8_t>(~bitmap[byte]); nulls != 0; nulls &= nulls - 1) {
+      const int64_t bit = byte * 8 + std::countr_zero(nulls);
+      if (bit >= begin && bit < end) numbers[bit - begin] = NAN;
+    }
+  }
+}
+
+std::pair<std::string_view, std::string_view> ArrowCells::stored_strings() const {
+  if (type_.layout != ArrowLayout::Offsets || array_.null_count != 0 || array_.length == 0) return {};
+  const std::string_view offsets(address(0), (array_.length + 1) * type_.bytes);
+  const int64_t begin = signed_integer(0);
+  const int64_t end = signed_integer(array_.length);
+  if (begin == end) return {};
+  return {offsets, {buffer(kFirstTextBuffer) + begin, static_cast<size_t>(end - begin)}};
+}
+
 std::pair<int64_t, int64_t> ArrowCells::item_range(int64_t position) const {
   if (type_.layout == ArrowLayout::List) return {signed_integer(position), signed_integer(position + 1)};
   const auto items = static_cast<int64_t>(type_.items);
@@ -164,7 +230,21 @@ std::string_view ArrowCells::text_of_view(int64_t position) const {
   return {address(position) + offsetof(StringView, prefix), size};
 }
 
+std::string ArrowCells::spell_moment(int64_t position) const {
+  if (type_.is_whole_days) return iso_date(number(position));
+  const auto ticks_per_second = static_cast<int64_t>(type_.ticks_per_second);
+  if (type_.meaning == ArrowMeaning::TimeOfDay) return iso_time(signed_integer(position), ticks_per_second);
+  return iso_timestamp(signed_integer(position), ticks_per_second);
+}
+
+std::string_view ArrowCells::text_in_zone(int64_t position, int32_t utc_offset) {
+  last_spelling_ = iso_timestamp(signed_integer(position), static_cast<int64_t>(type_.ticks_per_second), utc_offset);
+  return last_spelling_;
+}
+
 std::string ArrowCells::spelling(int64_t position) const {
+  if (type_.meaning == ArrowMeaning::Date || type_.meaning == ArrowMeaning::TimeOfDay) return spell_moment(position);
+  if (type_.meaning == ArrowMeaning::Duration) return fmt::to_string(number(position));
   switch (type_.layout) {
     case ArrowLayout::Signed:
       return std::to_string(signed_integer(position));
@@ -174,8 +254,11 @@ std::string ArrowCells::spelling(int64_t position) const {
       return spell_decimal({address(position), type_.bytes}, type_.decimal_scale);
     case ArrowLayout::Uuid:
       return spell_uuid({address(position), type_.bytes});
-    default:
-      return fmt::to_string(number(position));
+    default: {
+      const double value = number(position);
+      if (std::isnan(value)) return "";
+      return type_.bytes == sizeof(double) ? fmt::to_string(value) : fmt::to_string(static_cast<float>(value));
+    }
   }
 }
 
@@ -195,4 +278,4 @@ std::string_view ArrowCells::text(int64_t position) {
   }
 }
 
-}  // namespace sparseflow::python
+}  // namespace sparseflow

@@ -1,0 +1,12 @@
+#pragma once
+
+#include "learning/inference/text_table.h"
+#include "sparseflow/data/read.h"
+
+// A file of JSON Lines as a TableSource. Each key is a column, and a line that lacks one has a missing value there.
+
+namespace sparseflow {
+
+std::unique_ptr<TableSource> open_json_lines(std::unique_ptr<TextSource> text, const FileOptions& options);
+
+}  // namespace sparseflow
