@@ -43,9 +43,15 @@ def seeds():
         "table": [
             table.encode(),
             gzip.compress(table.encode()),
+            # A Zstandard frame whose one block is not compressed.
+            b"\x28\xb5\x2f\xfd\x00\x38" + (8 * len(table.encode()) + 1).to_bytes(3, "little") + table.encode(),
             table.encode("utf-16"),
             as_csv(reviews(9)).encode(),
             odd.encode(),
+        ],
+        "json_lines": [
+            b'{"y":1,"x":-2.5e3,"day":1700006400000,"tags":["a",7,null]}\n{"y":0,"x":NaN,"note":"\\u00e9","ok":true}\n',
+            b'{"y":"a","x":1}\r\n\n{"y":"b","x":null,"deep":{"a":[[1.5],{}]}}',
         ],
         "libsvm": [libsvm([0, 1], 9).encode(), b"+1 qid:3 9:1e3 2:nan # note\r\n-1 18446744073709551615:.5\n"],
         "text": ["a b\u00a0c é\nb a 3.5\n".encode(), b": title\na b c d\nb a d c\n"],

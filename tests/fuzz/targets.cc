@@ -180,6 +180,7 @@ void ensemble(std::string_view bytes) {
 
 const std::map<std::string, void (*)(std::string_view)> kParsers = {
     {"table", [](std::string_view bytes) { train_and_predict(bytes, FileFormat::Auto); }},
+    {"json_lines", [](std::string_view bytes) { train_and_predict(bytes, FileFormat::JsonLines); }},
     {"libsvm", [](std::string_view bytes) { train_and_predict(bytes, FileFormat::Libsvm); }},
     {"text", text},
     {"model", model_file},
