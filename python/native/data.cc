@@ -202,6 +202,8 @@ void bind_data(nb::module_& module) {
       .def_prop_ro("rows", &Dataset::rows)
       .def_prop_ro("width", [](const Dataset& data) { return data.columns.size(); })
       .def_prop_ro("names", names_of_columns)
+      .def_prop_ro("has_queries", [](const Dataset& data) { return data.queries.has_value(); })
+      .def("set_queries", [](Dataset& data, const Dataset& lone) { data.queries = lone.columns.at(0); })
       .def("add_numbers", add_numbers, nb::arg("name"), nb::arg("numbers"), nb::arg("is_date"))
       .def("add_strings", add_strings)
       .def("add_lists", add_lists)

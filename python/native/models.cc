@@ -1,11 +1,16 @@
 // Trained models as Python objects: what every model offers, and what supervised models and embeddings add.
 
+#include <algorithm>
+#include <cmath>
+
 #include "bindings.h"
+#include "learning/objectives/ranking_metrics.h"
 #include "learning/trainers/trainers.h"
 #include "learning/training/declared_options.h"
 #include "learning/training/frame.h"
 #include "learning/training/input_checks.h"
 #include "learning/training/model_input.h"
+#include "learning/training/ranking_checks.h"
 #include "monitor.h"
 #include "sparseflow/core/threads.h"
 #include "sparseflow/embeddings/embeddings.h"
@@ -103,14 +108,36 @@ std::map<std::string, double> importances_by_name(const SupervisedModel& model) 
   return shares;
 }
 
+// On the data, or else on the files.
+Evaluation evaluation_of(const SupervisedModel& model, const Dataset* data, const Strings& paths,
+                         const GivenOptions& file_options, Monitor& monitor) {
+  if (data != nullptr) return model.evaluate(*data, "", monitor);
+  return model.evaluate_files(paths, file_options_of(file_options), "", monitor);
+}
+
+// Any weights take the place of those that the data has.
+nb::tuple evaluate_ranker(const SupervisedModel& model, const Dataset* data, const Strings& paths,
+                          const GivenOptions& file_options, std::optional<std::vector<double>> weights) {
+  SignalMonitor monitor;
+  Evaluation evaluation = without_gil([&] { return evaluation_of(model, data, paths, file_options, monitor); });
+  if (weights) {
+    if (weights->size() != evaluation.rows) refuse("with sample_weight, every row needs a label");
+    if (!std::ranges::all_of(*weights, [](double weight) { return weight >= 0 && std::isfinite(weight); }))
+      refuse("sample_weight must be finite, and not negative");
+    evaluation.weights = std::move(*weights);
+    evaluation.metrics =
+        ranking_metrics(model.frame().task, ranked_targets(evaluation), evaluation.predictions.scores, ThreadPool());
+    if (evaluation.metrics.empty()) refuse("sample_weight leaves no query with two rows, of which one is relevant");
+  }
+  return nb::make_tuple(dict_of(evaluation.metrics), monitor.notes_and_warnings());
+}
+
 // On the data, or else on the files, or else on the rows that training held out.
 nb::tuple report_on(const SupervisedModel& model, const Dataset* data, const Strings& paths,
                     const GivenOptions& file_options) {
   if (data == nullptr && paths.empty()) return nb::make_tuple(html_report(model), nb::list());
   SignalMonitor monitor;
-  const Evaluation evaluation = data != nullptr
-                                    ? model.evaluate(*data, "", monitor)
-                                    : model.evaluate_files(paths, file_options_of(file_options), "", monitor);
+  const Evaluation evaluation = evaluation_of(model, data, paths, file_options, monitor);
   return nb::make_tuple(html_report(model, {.evaluation = &evaluation}), monitor.notes_and_warnings());
 }
 
@@ -142,6 +169,8 @@ void bind_supervised(nb::module_& module) {
       .def_prop_ro("label", &SupervisedModel::label)
       .def_prop_ro("columns", column_names)
       .def_prop_ro("offset", [](const SupervisedModel& model) { return model.frame().schema.offset; })
+      .def_prop_ro("is_ranker", [](const SupervisedModel& model) { return model.frame().task.is_ranking(); })
+      .def_prop_ro("query", [](const SupervisedModel& model) { return model.frame().schema.query; })
       .def_prop_ro("sparse_width", [](const SupervisedModel& model) { return model.frame().schema.ids.width(); })
       .def_prop_ro("source", source_of)
       .def("contribution_names", &SupervisedModel::contribution_names)
@@ -151,6 +180,8 @@ void bind_supervised(nb::module_& module) {
       .def("predict", predict)
       .def("predict_batches", predict_batches)
       .def("predict_files", predict_files)
+      .def("evaluate_ranker", evaluate_ranker, nb::arg("data").none(), nb::arg("paths"), nb::arg("file_options"),
+           nb::arg("weights").none())
       .def("report", report_on, nb::arg("data").none(), nb::arg("paths"), nb::arg("file_options"));
 }
 

@@ -14,15 +14,18 @@ if TYPE_CHECKING:
     from ._inputs import PathLike
     from .embeddings import Embeddings
     from .estimators import LinearClassifier, LinearRegressor, TreesClassifier, TreesRegressor
+    from .rankers import LinearRanker, TreesRanker
 
 __version__: str = _native.version
 __all__ = [
     "Embeddings",
     "Error",
     "LinearClassifier",
+    "LinearRanker",
     "LinearRegressor",
     "SparseflowWarning",
     "TreesClassifier",
+    "TreesRanker",
     "TreesRegressor",
     "errors",
     "load",
@@ -31,17 +34,21 @@ __all__ = [
 ]
 
 # These are imported on first use, since a program that runs a SavedModel needs no estimator, nor the reverse.
-_SUBMODULES = ("embeddings", "estimators", "raw_ops", "saved_model")
+_SUBMODULES = ("embeddings", "estimators", "rankers", "raw_ops", "saved_model")
 _MODULE_OF_ESTIMATOR = {
     "LinearClassifier": "estimators",
     "LinearRegressor": "estimators",
     "TreesClassifier": "estimators",
     "TreesRegressor": "estimators",
+    "LinearRanker": "rankers",
+    "TreesRanker": "rankers",
     "Embeddings": "embeddings",
 }
 
 
-def load(path: PathLike) -> LinearClassifier | LinearRegressor | TreesClassifier | TreesRegressor | Embeddings:
+def load(
+    path: PathLike,
+) -> LinearClassifier | LinearRegressor | TreesClassifier | TreesRegressor | LinearRanker | TreesRanker | Embeddings:
     """Opens a model file, from Python or from the command line, as a fitted estimator."""
     model = _native.load_model(os.fspath(path))
     for name in _MODULE_OF_ESTIMATOR:

@@ -32,6 +32,10 @@ _NOTES_ON_SETTINGS = (
     "ended the search",
     "from the spread of the label",
     " in the checkpoint ",
+    # Nearly any real set of queries has some such.
+    "so they show no order",
+    "the metrics leave out",
+    "are one query, wherever they are",
 )
 
 

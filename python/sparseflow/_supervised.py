@@ -28,7 +28,7 @@ from .errors import InvalidArgumentError, invalid
 
 Self = TypeVar("Self", bound="Supervised")
 
-_SPLIT_OPTIONS = ("validate_by_time", "validate_by_group")
+_SPLIT_OPTIONS = ("validate_by_time", "validate_by_group", "query")
 # The keywords that name columns. With one of them, an array is a table.
 _COLUMN_OPTIONS = ("ignore", "categorical", "numeric", "text", "cross", "offset", "label", "weight", *_SPLIT_OPTIONS)
 
@@ -49,7 +49,7 @@ def _label_name(y: Any) -> str:
 def _losses_of(trainer: str, for_classes: bool) -> list[str]:
     is_for_classes = _native.loss_is_for_classes()
     choices = _keywords.options_of(trainer)["loss"].choices
-    return [loss for loss in choices if loss != "auto" and is_for_classes[loss] == for_classes]
+    return [loss for loss in choices if loss not in ("auto", "ranking") and is_for_classes[loss] == for_classes]
 
 
 def _is_validation_pair(validate: Any) -> bool:
@@ -60,6 +60,7 @@ class Supervised(RoutesMetadata, Estimator):
     """A view of a model: all that it says of its columns and classes comes from there, in `_set_model`."""
 
     _is_classifier: bool
+    _is_ranker = False
     _default_loss: str
     # If not, an array with NaN is read as a table, whose columns can have missing values.
     _takes_nan_in_sparse_rows = True
@@ -89,20 +90,19 @@ class Supervised(RoutesMetadata, Estimator):
         """
         with _parts.ranks_of(comm) as ranks, _watching.hooks(progress, callback) as arguments:
             arguments["ranks"] = ranks
-            if isinstance(self.start_from, Estimator):
-                arguments["start"] = self.start_from._fitted()
-            if callable(self.loss):
-                arguments["loss"] = _watching.flat_loss(self.loss)
-            self._fit(X, y, sample_weight, arguments)
+            self._fit(X, y, sample_weight, arguments, overrides={})
         return self
 
-    def _fit(self, X: Any, y: Any, sample_weight: Any, arguments: dict[str, Any]) -> None:
-        """`arguments` are for the extension's `train`."""
-        overrides: dict[str, Any] = {"loss": self._checked_loss()}
+    def _fit(self, X: Any, y: Any, sample_weight: Any, arguments: dict[str, Any], overrides: dict[str, Any]) -> None:
+        """`arguments` are for the extension's `train`, and `overrides` are options that replace the estimator's own."""
+        overrides["loss"] = self._checked_loss()
+        if callable(self.loss):
+            arguments["loss"] = _watching.flat_loss(self.loss)
         if isinstance(y, str):
             overrides["label"] = y
             y = None
         if isinstance(self.start_from, Estimator):
+            arguments["start"] = self.start_from._fitted()
             overrides["start_from"] = None
         source = _native.Source()
         source.is_from_python = True
@@ -153,7 +153,10 @@ class Supervised(RoutesMetadata, Estimator):
             return self._default_loss
         losses = _losses_of(self._trainer, self._is_classifier)
         if self.loss not in losses:
-            raise invalid(f"loss is {self.loss!r}, but that of a {type(self).__name__} is one of {', '.join(losses)}")
+            advice = ". To rank, use TreesRanker or LinearRanker" if self.loss == "ranking" else ""
+            raise invalid(
+                f"loss is {self.loss!r}, but that of a {type(self).__name__} is one of {', '.join(losses)}{advice}"
+            )
         return str(self.loss)
 
     def _keywords_to_keep(self) -> list[tuple[str, str]]:
@@ -164,7 +167,6 @@ class Supervised(RoutesMetadata, Estimator):
     def _fit_in_memory(
         self, X: Any, y: Any, sample_weight: Any, overrides: dict[str, Any], source: Any, arguments: dict[str, Any]
     ) -> None:
-        """`overrides` are options that replace the estimator's own."""
         ranks = arguments.get("ranks")
         is_frame = _inputs.is_frame(X)
         if y is None and not (is_frame or self.label or "label" in overrides):
@@ -198,7 +200,7 @@ class Supervised(RoutesMetadata, Estimator):
         if label is not None:
             overrides["label"] = label
             labels, source.label_type = self._set_labels(dataset, X, y, label, ranks)
-            validation = self._validation_set(names, label, source)
+            validation = self._validation_set(self.validate, names, label, source)
         if labels is not None and self._is_classifier:
             labels = _parts.joined_labels(ranks, labels)
         if labels is not None:
@@ -268,14 +270,14 @@ class Supervised(RoutesMetadata, Estimator):
         _native.remove_column(dataset, name)
         return labels, self._add_labels(dataset, name, labels)
 
-    def _validation_set(self, names: list[str], label: str, source: Any) -> Any:
+    def _validation_set(self, given: Any, names: list[str], label: str, source: Any) -> Any:
         """From `validate=(X, y)` or a frame with the label, in the form of the training set and its `names`."""
-        if _inputs.is_frame(self.validate):
-            X, y = self.validate, None
-        elif not _is_validation_pair(self.validate):
+        if _inputs.is_frame(given):
+            X, y = given, None
+        elif not _is_validation_pair(given):
             return None
-        elif len(self.validate) == 2:
-            X, y = self.validate
+        elif len(given) == 2:
+            X, y = given
         else:
             raise invalid("validate must be a pair (X, y), a frame, a path or a fraction")
 
@@ -314,7 +316,9 @@ class Supervised(RoutesMetadata, Estimator):
 
     @classmethod
     def _can_hold(cls, model: Any) -> bool:
-        return super()._can_hold(model) and bool(model.classes) == cls._is_classifier
+        if not super()._can_hold(model) or model.is_ranker != cls._is_ranker:
+            return False
+        return bool(model.classes) == cls._is_classifier
 
     @classmethod
     def _keywords_of(cls, model: Any) -> dict[str, Any]:

@@ -150,9 +150,7 @@ class LinearClassifier(Linear, Classifier):
         return self._by_class(np.array(self._fitted().intercepts())).reshape(-1)
 
 
-class LinearRegressor(Linear, Regressor):
-    """Least squares, or robust, quantile, Poisson, Tweedie or gamma regression, with `l2` chosen by validation."""
-
+class LinearOfOneScore(Linear):
     @property
     def coef_(self) -> Array:
         """One for each of `coef_names_`, in the columns' own units."""
@@ -161,6 +159,10 @@ class LinearRegressor(Linear, Regressor):
     @property
     def intercept_(self) -> float:
         return float(self._fitted().intercepts()[0])
+
+
+class LinearRegressor(LinearOfOneScore, Regressor):
+    """Least squares, or robust, quantile, Poisson, Tweedie or gamma regression, with `l2` chosen by validation."""
 
 
 class TreesClassifier(TreesOptions, Classifier):

@@ -7,7 +7,7 @@ import shutil
 import subprocess
 import sys
 
-from program import BUILD, SOURCE, ProgramTest, houses, libsvm, reviews
+from program import BUILD, SOURCE, ProgramTest, houses, libsvm, reviews, searches
 from serving import Server
 
 sys.path.append(str(SOURCE / "scripts"))
@@ -33,6 +33,8 @@ class Docs(ProgramTest):
         self.write("houses.csv", houses())
         self.write("new.csv", houses(50, seed=1))
         self.write("reviews.csv", reviews())
+        self.write("searches.csv", searches())
+        self.write("new_searches.csv", searches(20, seed=1))
         self.write("news.svm", libsvm([0, 1]))
         self.write("corpus.txt", "".join(row[2] + "\n" for row in reviews(2000)))
         self.write("ratings.csv", [["user", "movie", "time"], *([i // 20, i * i % 31, i] for i in range(2000))])

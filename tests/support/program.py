@@ -49,6 +49,20 @@ def reviews(count=300, seed=0):
     return rows
 
 
+def searches(queries=60, seed=0):
+    """Some queries are easy, and all their rows match well. Within a query, a low price matters too."""
+    draw = random.Random(seed)
+    rows = [["search", "product", "brand", "match", "price", "relevance"]]
+    for query in range(queries):
+        ease = draw.random()
+        for _ in range(draw.randint(4, 14)):
+            brand, match, price = draw.randrange(4), draw.random(), draw.randint(5, 99)
+            worth = 2.5 * match - price / 60 + (brand == 2) + ease + draw.gauss(0, 0.3)
+            cells = [f"p{draw.randrange(10**9)}", "ABCD"[brand], round(match + ease, 3), price]
+            rows.append([f"q{seed}-{query}", *cells, min(max(int(worth), 0), 4)])
+    return rows
+
+
 def libsvm(labels, count=300, seed=0):
     draw = random.Random(seed)
     lines = []

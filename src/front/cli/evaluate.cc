@@ -6,6 +6,7 @@
 #include "front/cli/output_paths.h"
 #include "front/cli/report_file.h"
 #include "front/cli/saved_models.h"
+#include "learning/objectives/queries.h"
 #include "learning/trainers/trainers.h"
 #include "learning/training/declared_options.h"
 #include "sparseflow/embeddings/embeddings.h"
@@ -23,6 +24,7 @@ Json evaluation_json(const Evaluation& evaluation) {
   Json object = {{"rows", evaluation.rows},
                  {"metrics", metrics_json(evaluation.metrics)},
                  {"constant", metrics_json(evaluation.constant_metrics)}};
+  if (!evaluation.queries.empty()) object["queries"] = group_by_query(evaluation.queries).size();
   for (const Evaluation& group : evaluation.groups) {
     Json group_object = {{"value", group.value}};
     group_object.update(evaluation_json(group));
@@ -40,7 +42,10 @@ void evaluate_supervised(Invocation& invocation, const SupervisedModel& model, c
     print_json(evaluation_json(evaluation), invocation.terminal);
     return;
   }
-  std::string text = fmt::format("On {}:\n", counted(evaluation.rows, "row"));
+  std::string scored_on = counted(evaluation.rows, "row");
+  if (!evaluation.queries.empty())
+    scored_on += " in " + counted(group_by_query(evaluation.queries).size(), "query", "queries");
+  std::string text = fmt::format("On {}:\n", scored_on);
   text += format_metrics(evaluation.metrics, evaluation.constant_metrics);
   if (!settings.by.empty()) text += "\n" + format_table(group_rows(evaluation, settings.by));
   print(text);
@@ -101,6 +106,8 @@ Command evaluate_command() {
                   .operand_help = "Files with the label. For embeddings, scored word pairs or analogies"};
   const auto settings = std::make_shared<EvaluateSettings>();
   command.options.text("by", "NAME", settings->by, "Also score each group of rows that share this column's value");
+  command.options.text("query", "NAME", settings->query,
+                       "For a ranker: the column of queries, if training had another");
   command.options.flag("skip-unlabelled", settings->skip_unlabelled, "Leave out the rows whose label is missing");
   settings->report.declare(command.options);
   declare_options(command.options, *settings);

@@ -33,7 +33,7 @@ struct RowSplit {
 
   Kind kind = Kind::Random;
   // The rest is empty for a random split.
-  std::string column;
+  std::string column;  // also empty if the groups are a ranker's queries
   // By training row: how many of a sample of all processes' rows come before its moment, or before its group in a
   // seeded order. So the rows of one moment or group have one rank.
   Array<uint32_t> ranks;

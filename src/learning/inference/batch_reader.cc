@@ -136,6 +136,7 @@ std::vector<std::string> BatchReader::names_by_position() const {
     const bool is_optional = std::ranges::count(expected_.optional_fields, name) > 0;
     if (has_all_fields || !is_optional) names.push_back(name);
   }
+  if (names.size() == width + 1 && !has_all_fields) std::erase(names, expected_.query_field);
   if (names.size() != width) {
     refuse("{} has no header and {}, but the model's table had {}", source_->name(), counted(width, "column"),
            expected_.headerless_width);

@@ -22,6 +22,7 @@ class BatchReader {
     // If the model's table had no header: its width, and the fields that these files may leave out.
     size_t headerless_width = 0;
     std::vector<std::string> optional_fields;
+    std::string query_field;  // which a file without those may leave out as well
     // For a model that was not trained through this reader: strings keep their bytes, and each row counts.
     bool is_verbatim = false;
     // For a reader of one file: a table may stand for the sparse rows, and this is then its last wanted column.

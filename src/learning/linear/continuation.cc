@@ -3,12 +3,14 @@
 #include <algorithm>
 #include <cfloat>
 #include <cmath>
+#include <numeric>
 
 #include "base/core/text.h"
 #include "learning/features/build_matrix.h"
 #include "learning/linear/grown_weights.h"
 #include "learning/linear/solver.h"
 #include "learning/objectives/metrics.h"
+#include "learning/objectives/pairwise_loss.h"
 #include "learning/training/folds.h"
 #include "learning/training/held_out_scores.h"
 #include "learning/training/start_model.h"
@@ -23,6 +25,14 @@ double softmax_factor_of(const TrainingRecord& record) {
 
 // The loss's mean hessian at the start scores, over the rows and the outputs.
 double mean_start_hessian(const Task& task, const Targets& targets, const RowList& rows, const Collective& collective) {
+  if (task.is_ranking()) {
+    std::vector<double> scores;
+    for (const uint32_t row : rows) scores.push_back(targets.start_scores[row] + targets.offset(row));
+    std::vector<double> hessians(rows.size());
+    PairwiseLoss(targets, rows).write_hessians(scores, hessians, ThreadPool(1));
+    const double total_weight = mean_weight(targets, rows, collective) * static_cast<double>(rows.size());
+    return std::accumulate(hessians.begin(), hessians.end(), 0.0) / total_weight;
+  }
   const size_t outputs = task.outputs();
   const bool is_smooth = task.loss().linear.value().is_smooth;
   std::vector<double> labels(outputs);
@@ -50,7 +60,10 @@ Targets targets_of_output(const Targets& targets, const Task& task, size_t outpu
     if (outputs > 1) labels[row] = labels[row] == static_cast<double>(output) ? 1 : 0;
     offsets[row] = targets.start_scores[row * outputs + output] + targets.offset(row);
   }
-  return {.labels = std::move(labels), .weights = targets.weights, .offsets = std::move(offsets)};
+  return {.labels = std::move(labels),
+          .weights = targets.weights,
+          .offsets = std::move(offsets),
+          .queries = targets.queries};
 }
 
 Task task_of_one_output(Task task) {

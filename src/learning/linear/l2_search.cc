@@ -6,6 +6,7 @@
 #include "base/core/text.h"
 #include "learning/linear/imbalance.h"
 #include "learning/objectives/metrics.h"
+#include "learning/objectives/pairwise_loss.h"
 
 namespace sparseflow::linear {
 namespace {
@@ -93,6 +94,7 @@ class L2Search {
 
   Curve curve() const {
     Curve curve{.x_name = "l2", .y_name = std::string(loss_metric_name(problem_.task))};
+    if (problem_.task.is_ranking()) curve.y_name = "pairwise_loss";
     for (const auto& [step, loss] : losses_) {
       curve.x.push_back(l2_at(step));
       curve.y.push_back(loss);
@@ -159,6 +161,9 @@ class L2Search {
 }  // namespace
 
 double typical_curvature(const Problem& problem) {
+  // A pair of equal scores gives each of its rows a quarter of its weight.
+  if (problem.task.is_ranking())
+    return PairwiseLoss(problem.targets, problem.rows).total_weight() / 2 / static_cast<double>(problem.rows.size());
   const double weight = mean_weight(problem.targets, problem.rows, problem.context.collective);
   const double spread = problem.task.loss().fits_residuals ? label_spread(problem) : 0;
   return weight * problem.objective().initial_hessian(mean_label(problem), spread);

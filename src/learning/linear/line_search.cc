@@ -1,6 +1,8 @@
 #include "learning/linear/line_search.h"
 
+#include "base/math/dense.h"
 #include "learning/linear/row_sums.h"
+#include "learning/objectives/pairwise_loss.h"
 
 namespace sparseflow::linear {
 
@@ -25,6 +27,15 @@ Derivatives loss_derivatives_along(const Problem& problem, size_t output, const 
   };
   const std::vector<double> sums = sum_over_chunks(problem, output, 2, add_chunk);
   return {.first = sums[0], .second = sums[1]};
+}
+
+double pair_derivative_along(const Problem& problem, const Buffer<double>& scores, const Buffer<double>& changes,
+                             double length) {
+  Buffer<double> moved(scores.size(), problem.context.memory);
+  for (size_t i = 0; i < moved.size(); ++i) moved[i] = scores[i] + length * changes[i];
+  Buffer<double> gradients(scores.size(), problem.context.memory);
+  problem.pairs->write_gradients(moved, gradients, problem.context.pool);
+  return dot(gradients.data(), changes.data(), changes.size());
 }
 
 // Newton's method within a bracket. Where it does not serve, the length grows until there is an upper bound, and is

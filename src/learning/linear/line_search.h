@@ -17,6 +17,10 @@ struct Derivatives {
 Derivatives loss_derivatives_along(const Problem& problem, size_t output, const Buffer<double>& scores,
                                    const Buffer<double>& changes, double length);
 
+// The first of those, for a ranker's pairs.
+double pair_derivative_along(const Problem& problem, const Buffer<double>& scores, const Buffer<double>& changes,
+                             double length);
+
 // A length at which the first derivative of a convex function is about 0, given that at length 0, which is negative.
 // It is 0 if no step was found to descend.
 double find_step_length(double initial_derivative, FunctionRef<Derivatives(double length)> derivatives_at);

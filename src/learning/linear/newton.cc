@@ -8,6 +8,7 @@
 #include "learning/linear/dual_objective.h"
 #include "learning/linear/newton_output.h"
 #include "learning/linear/row_sums.h"
+#include "learning/objectives/pairwise_loss.h"
 
 namespace sparseflow::linear {
 namespace {
@@ -32,6 +33,7 @@ class Newton {
       if (const std::optional<Certificate> certificate = final_certificate(estimate)) {
         store_weights(&NewtonOutput::point);
         for (size_t k = 0; k < fit_.count; ++k) fit_.intercepts[k] = outputs_[k].point.back();
+        if (problem_.pairs) fit_.intercepts[0] = 0;  // it only served the preconditioner, to centre the columns
         return *certificate;
       }
       take_steps();
@@ -83,6 +85,10 @@ class Newton {
   void score_directions() { score(&NewtonOutput::direction, &NewtonOutput::row_scratch, /*adds_offsets=*/false); }
 
   void write_row_gradients() {
+    if (problem_.pairs) {
+      problem_.pairs->write_gradients(outputs_[0].scores, outputs_[0].row_scratch, problem_.context.pool);
+      return;
+    }
     problem_.context.pool.parallel_blocks(problem_.rows.size(), kRowsPerTask, [&](size_t begin, size_t end) {
       for (NewtonOutput& output : outputs_) output.write_row_gradients(begin, end);
     });
@@ -118,6 +124,8 @@ class Newton {
   Certificate certify(Certificate estimate) const {
     // With no penalty at all there is no dual bound, and the estimate has to do.
     if (problem_.l1 == 0 && problem_.l2 == 0) return estimate;
+    // Pairs have no intercept to spoil it, so with L2 the estimate is a bound already.
+    if (problem_.pairs) return estimate;
     const Objective& objective = problem_.objective();
     const auto duals = [&](size_t position, double* alphas) {
       const uint32_t row = problem_.rows[position];

@@ -6,6 +6,7 @@
 #include "base/math/losses.h"
 #include "learning/linear/line_search.h"
 #include "learning/linear/row_sums.h"
+#include "learning/objectives/pairwise_loss.h"
 
 namespace sparseflow::linear {
 namespace {
@@ -47,7 +48,9 @@ double NewtonOutput::current_objective() const {
     for (size_t i = 0; i < chunk.size; ++i) sum += chunk.weights[i] * losses[i];
     sums[0] = sum;
   };
-  double total = sum_over_chunks(problem, output_, 1, add_losses)[0];
+  const std::vector<double> sums = problem.pairs ? problem.pairs->losses(scores, problem.context.pool)
+                                                 : sum_over_chunks(problem, output_, 1, add_losses);
+  double total = std::accumulate(sums.begin(), sums.end(), 0.0);
   for (size_t j = 0; j < columns(); ++j)
     total += problem.l1 * std::abs(point[j]) + problem.l2 / 2 * point[j] * point[j];
   return total;
@@ -65,7 +68,7 @@ void NewtonOutput::set_gradient(const double* sums, size_t stride, size_t max_pa
   const Problem& problem = *problem_;
   Vector gradient(columns() + 1);
   for (size_t j = 0; j < columns(); ++j) gradient[j] = sums[j * stride] + problem.l2 * point[j];
-  if (problem.has_intercept)
+  if (problem.has_intercept && !problem.pairs)
     gradient.back() = problem.context.collective.total(std::accumulate(row_scratch.begin(), row_scratch.end(), 0.0));
   if (!gradient_.empty()) {
     Vector change = std::move(gradient_);
@@ -91,6 +94,21 @@ Vector NewtonOutput::pseudo_gradient() const {
   return gradient;
 }
 
+void NewtonOutput::write_row_hessians() {
+  const Problem& problem = *problem_;
+  if (problem.pairs) {
+    problem.pairs->write_hessians(scores, row_scratch, problem.context.pool);
+    return;
+  }
+  const double min_hessian = problem.traits().min_hessian;
+  for_each_chunk(problem, output_, 0, problem.rows.size(), [&](const RowChunk& chunk) {
+    RowChunk::Values hessians;
+    problem.objective().hessians(chunk.part_of(scores), chunk.labels, hessians);
+    for (size_t i = 0; i < chunk.size; ++i)
+      row_scratch[chunk.first + i] = chunk.weights[i] * std::max(hessians[i], min_hessian);
+  });
+}
+
 void NewtonOutput::update_preconditioner(const Vector& gradient, int epoch, uint64_t seed) {
   const Problem& problem = *problem_;
   std::vector<bool> is_free(columns() + 1, problem.has_intercept);
@@ -101,13 +119,7 @@ void NewtonOutput::update_preconditioner(const Vector& gradient, int epoch, uint
   if (is_free == is_free_ && !(hessian_may_differ && is_worthwhile)) return;
 
   is_free_ = std::move(is_free);
-  const double min_hessian = problem.traits().min_hessian;
-  for_each_chunk(problem, output_, 0, problem.rows.size(), [&](const RowChunk& chunk) {
-    RowChunk::Values hessians;
-    problem.objective().hessians(chunk.part_of(scores), chunk.labels, hessians);
-    for (size_t i = 0; i < chunk.size; ++i)
-      row_scratch[chunk.first + i] = chunk.weights[i] * std::max(hessians[i], min_hessian);
-  });
+  write_row_hessians();
   Random random(seed, mix_bits(output_) + epoch);
   preconditioner_.update(problem, row_scratch, is_free_, random);
   if (is_dense) memory_.clear();  // a fresh Hessian knows more than the old steps do
@@ -147,6 +159,11 @@ double NewtonOutput::search_line() const {
     }
   }
   return find_step_length(initial_derivative, [&](double length) {
+    if (problem.pairs) {
+      const double first =
+          pair_derivative_along(problem, scores, row_scratch, length) + penalty.first + length * penalty.second;
+      return Derivatives{.first = first, .second = (first - initial_derivative) / length};  // the secant's
+    }
     const Derivatives losses = loss_derivatives_along(problem, output_, scores, row_scratch, length);
     return Derivatives{.first = losses.first + penalty.first + length * penalty.second,
                        .second = losses.second + penalty.second};

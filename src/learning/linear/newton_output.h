@@ -42,6 +42,7 @@ class NewtonOutput {
   size_t columns() const { return problem_->matrix.columns; }
   double current_objective() const;
   Vector pseudo_gradient() const;
+  void write_row_hessians();
   void update_preconditioner(const Vector& gradient, int epoch, uint64_t seed);
   double search_line() const;
   bool move(double length, bool replaces_last_step);

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <memory>
 #include <span>
 #include <vector>
 
@@ -15,6 +16,10 @@
 //
 // Its dual is D = -Σ c·dual(α, y) - Σ c·α·offset - ‖shrunk(Σ c·α·x, l1)‖² / (2·l2), where an intercept also asks that
 // Σ c·α = 0. For any w and α, the duality gap P - D bounds how far P is from its minimum.
+
+namespace sparseflow {
+class PairwiseLoss;
+}
 
 namespace sparseflow::linear {
 
@@ -60,6 +65,8 @@ struct Problem {
   // Over all processes.
   size_t all_rows = 0;
   double entries_per_row = 0;
+  // For a ranker: the loss of these rows' pairs, in place of the sum over single rows. The Solver sets it.
+  std::shared_ptr<const PairwiseLoss> pairs = nullptr;
 };
 
 // Σ c·loss of a model that predicts every label exactly, over these rows and those of the other processes.

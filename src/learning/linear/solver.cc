@@ -6,6 +6,7 @@
 #include "learning/linear/imbalance.h"
 #include "learning/linear/preconditioner.h"
 #include "learning/linear/row_sums.h"
+#include "learning/objectives/pairwise_loss.h"
 
 namespace sparseflow::linear {
 namespace {
@@ -43,6 +44,7 @@ Solver::Solver(const Problem& problem, const LinearOptions& options, std::vector
   problem_.all_rows = collective.total(problem.rows.size());
   const auto entries = static_cast<double>(collective.total(problem.matrix.indices.size()));
   problem_.entries_per_row = entries / static_cast<double>(collective.total(problem.matrix.rows()));
+  if (problem.task.is_ranking()) problem_.pairs = std::make_shared<PairwiseLoss>(problem.targets, problem.rows);
 }
 
 // The classes stay in the groups that were saved, however many threads the resumed run has.
@@ -181,7 +183,7 @@ Certificate Solver::refine(const Certificate& certificate, double tolerance, con
   constexpr double kOrdinaryImbalance = 100;  // with normal noise it is about 10
   constexpr int kMaxEpochs = 30;
   const int epochs = std::min(kMaxEpochs, options_.max_epochs - certificate.epochs);
-  if (problem_.task.has_classes() || !problem_.traits().is_smooth || epochs <= 0) return certificate;
+  if (problem_.task.has_classes() || problem_.pairs || !problem_.traits().is_smooth || epochs <= 0) return certificate;
   const double finer = tolerance_for_imbalance(tolerance, loss_imbalance(), kOrdinaryImbalance);
   if (certificate.meets(finer)) return certificate;
 

@@ -83,6 +83,7 @@ class TermSearch {
   }
 
   void try_cell_terms() {
+    if (training_.task.is_ranking()) return;  // they are found from the residuals of single rows
     Design design = design_;
     if (stage_.must_end() || !add_cell_terms(design, validation_, best_, curvature_)) return;
     Tuning tuning = search_l2(validation_, DesignProblem(training_, design), best_.l2, stage_ / "cells");

@@ -75,8 +75,8 @@ linear::Tuning tune_l2(linear::Validation& validation, const linear::DesignProbl
 double l2_without_validation(const linear::Training& training) {
   if (training.options.l2) return *training.options.l2;
   const double l2 = mean_weight(training.set.examples.targets, training.rows, training.context.collective);
-  training.context.monitor.note(
-      fmt::format("there are too few rows to choose --l2 by validation, so it is {:.3g}", l2));
+  training.context.monitor.note(fmt::format("there are too few {} to choose --l2 by validation, so it is {:.3g}",
+                                            training.task.is_ranking() ? "queries" : "rows", l2));
   return l2;
 }
 

@@ -7,6 +7,7 @@
 
 #include "learning/linear/row_sums.h"
 #include "learning/objectives/metrics.h"
+#include "learning/objectives/pairwise_loss.h"
 
 namespace sparseflow::linear {
 namespace {
@@ -66,9 +67,26 @@ std::vector<double> losses_of_rows(const HeldOutScores& held_out, const Task& ta
   return losses;
 }
 
+// NDCG moves in jumps, and would choose among settings by luck more often than the smooth loss does.
+Trial trial_of_ranker(HeldOutScores scores, const RunContext& context) {
+  Trial trial{.held_out = std::move(scores)};
+  const Targets targets = trial.held_out.targets();
+  RowList rows;
+  for (uint32_t row = 0; row < targets.labels.size(); ++row) {
+    if (targets.weight(row) > 0) rows.push_back(row);
+  }
+  std::vector<double> own_scores;
+  for (const uint32_t row : rows) own_scores.push_back(trial.held_out.scores()[row]);
+  const PairwiseLoss pairs(targets, rows);
+  trial.row_losses = pairs.losses(own_scores, context.pool);
+  trial.loss = std::accumulate(trial.row_losses.begin(), trial.row_losses.end(), 0.0) / pairs.total_weight();
+  return trial;
+}
+
 }  // namespace
 
 Trial Trial::of(HeldOutScores scores, const Task& task, bool calibrates, const RunContext& context) {
+  if (task.is_ranking()) return trial_of_ranker(std::move(scores), context);
   Trial trial{.held_out = std::move(scores)};
   trial.loss = trial.held_out.loss(task, context);
   Task judged_task = task;

@@ -20,7 +20,7 @@ struct Trial {
   HeldOutScores held_out;  // times the factor
   std::optional<double> softmax_factor;
   double loss = 0;
-  std::vector<double> row_losses;
+  std::vector<double> row_losses;  // a ranker's go by query
   // The first fold's scores of some rows that it was fitted on.
   std::vector<double> sample_scores;
 };

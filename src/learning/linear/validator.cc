@@ -115,7 +115,8 @@ void Validator::transfer(Snapshot& state) {
   state(saved_scores_, is_finished_);
   size_t rows = 0;
   for (const RowList& of_fold : held_out_rows_) rows += of_fold.size();
-  for (const Scores& scores : saved_scores_) {
+  for (Scores& scores : saved_scores_) {
+    if (task_.is_ranking()) scores.held_out.transfer_queries(state);
     state.require([&] {
       return scores.held_out.suits(task_) && scores.held_out.scores().size() == rows * task_.outputs() &&
              scores.sample.size() == validation_.sample.size() * task_.outputs();

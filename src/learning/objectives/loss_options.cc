@@ -51,6 +51,8 @@ Option parameter_option(const LossInfo& loss, const LossParameter& parameter, Su
   Option option = declared.all().front();
   option.check = [&loss, &parameter, &options, &value, check_range = option.check] {
     check_range();
+    if (loss.is_for_ranking && *value != std::floor(*value))
+      refuse_usage("--{} is {}, but must be a whole number", parameter.name, *value);
     if (value != parameter.default_value && options.loss != loss.id)
       refuse_usage("--{} needs --loss {}", parameter.name, loss.name);
   };

@@ -14,7 +14,8 @@
   ENTRY(kTweedieLoss)           \
   ENTRY(kGammaLoss)             \
   ENTRY(kHuberLoss)             \
-  ENTRY(kAbsoluteLoss)
+  ENTRY(kAbsoluteLoss)          \
+  ENTRY(kRankingLoss)
 // clang-format on
 
 namespace sparseflow {

@@ -3,6 +3,7 @@
 #include <numeric>
 
 #include "base/execution/run_context.h"
+#include "learning/objectives/ranking_metrics.h"
 
 namespace sparseflow {
 namespace {
@@ -127,6 +128,7 @@ double metric_of_row(const Task& task, double label, std::span<const double> sco
 std::string_view loss_metric_name(const Task& task) { return task.loss().metric; }
 
 double mean_loss(const Task& task, const Targets& targets, std::span<const double> scores, const RunContext& context) {
+  if (task.is_ranking()) return 1 - ndcg_of_queries(task, targets, scores, context.pool).mean(0);
   const auto term = [&](double label, std::span<const double> own) { return metric_of_row(task, label, own); };
   const double mean = mean_over_rows(task, targets, scores, context, term);
   return task.loss().metric_is_root ? std::sqrt(mean) : mean;
@@ -134,6 +136,7 @@ double mean_loss(const Task& task, const Targets& targets, std::span<const doubl
 
 Metrics metrics_of(const Task& task, const Targets& targets, std::span<const double> scores,
                    const RunContext& context) {
+  if (task.is_ranking()) return ranking_metrics(task, targets, scores, context.pool);
   Metrics metrics;
   const auto add = [&](std::string_view name, double value) {
     if (std::isfinite(value)) metrics.set(name, value);

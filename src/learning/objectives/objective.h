@@ -79,7 +79,7 @@ struct LossInfo {
   Loss id;
   std::string_view name;  // as in --loss
   bool is_for_classes = false;
-  // Whether it compares the rows of a query. Such a loss has no terms for a single row: see ranking.h.
+  // Whether it compares the rows of a query. Such a loss has no terms for a single row: see ranking_loss.cc.
   bool is_for_ranking = false;
   Link link = Link::Identity;
   std::optional<LossParameter> parameter;

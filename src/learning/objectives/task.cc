@@ -3,6 +3,7 @@
 #include "base/core/text.h"
 #include "base/execution/run_context.h"
 #include "learning/objectives/classes.h"
+#include "learning/objectives/queries.h"
 #include "learning/table/booleans.h"
 #include "learning/table/names.h"
 
@@ -90,6 +91,8 @@ std::shared_ptr<const Objective> read_objective(ByteReader& reader) {
   const auto loss = static_cast<Loss>(reader.value<uint8_t>());
   const auto parameter = reader.value<double>();
   reader.check(find_loss(loss) != nullptr, "its loss is none that this release knows");
+  if (const LossInfo& info = *find_loss(loss); info.is_for_ranking)
+    reader.check(parameter >= 1 && parameter <= info.parameter->range.max, "its NDCG's cutoff is out of range");
   return make_objective(loss, parameter);
 }
 
@@ -214,6 +217,7 @@ Targets Task::targets_of(const Dataset& data, const Schema& schema, const RunCon
     check_values(data, weight, "weight", "must not be negative", [](double value) { return value >= 0; });
     targets.weights = weight.numbers;
   }
+  if (is_ranking()) targets.queries = query_ids_of(data, schema, context);
   return targets;
 }
 

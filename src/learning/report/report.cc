@@ -10,6 +10,7 @@
 #include "learning/report/chart.h"
 #include "learning/report/diagnostics.h"
 #include "learning/report/questions.h"
+#include "learning/report/ranking_sections.h"
 #include "learning/trainers/trainers.h"
 #include "learning/training/frame.h"
 #include "learning/training/wording.h"
@@ -153,9 +154,13 @@ Html report_page(const SupervisedModel& model, const ReportOptions& options) {
   const Evaluation* const evaluation =
       options.evaluation != nullptr ? options.evaluation : model.frame().held_out.get();
   if (evaluation != nullptr && evaluation->rows > 0) {
-    sections += diagnostic_sections(model.classes(), *evaluation);
-    sections += worst_groups_section(model, *evaluation);
-    sections += time_section(model, *evaluation);
+    if (model.frame().task.is_ranking()) {
+      sections += ranking_sections(model.frame().task, *evaluation);
+    } else {
+      sections += diagnostic_sections(model.classes(), *evaluation);
+      sections += worst_groups_section(model, *evaluation);
+      sections += time_section(model, *evaluation);
+    }
     sections += effect_sections(model, *evaluation);
     sections += groups_section(*evaluation);
   }

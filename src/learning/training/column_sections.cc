@@ -10,6 +10,7 @@ constexpr std::string_view kExtendedWordsSection = "extended words";
 constexpr std::string_view kTagsSection = "tag columns";
 constexpr std::string_view kBooleansSection = "boolean columns";
 constexpr std::string_view kDaysSection = "days";
+constexpr std::string_view kQuerySection = "query";
 
 void write_positions(ByteWriter& writer, std::string_view name, const std::vector<uint32_t>& positions,
                      SectionNeed need) {
@@ -61,6 +62,8 @@ void write_column_sections(ByteWriter& writer, const Schema& schema) {
   write_positions(writer, kExtendedWordsSection, extended, SectionNeed::Required);
   // A reader that skips this one refuses the words, so it gives no other answer.
   write_positions(writer, kBooleansSection, booleans, SectionNeed::Optional);
+  const auto write_query = [&](ByteWriter& section) { section.text(schema.query); };
+  if (!schema.query.empty()) write_section(writer, kQuerySection, write_query, SectionNeed::Optional);
   if (!schema.day_ranges().empty())
     write_section(writer, kDaysSection, [&](ByteWriter& section) { section.values(schema.day_ranges()); });
 }
@@ -73,6 +76,7 @@ void read_column_sections(SectionReader& file, Schema& schema) {
   for (const uint32_t position : read_positions(file, kBooleansSection, schema, ColumnKind::Number))
     schema.column_to_complete(position).style.is_boolean = true;
   if (ByteReader* const section = file.find_section(kDaysSection)) read_days(*section, schema);
+  if (ByteReader* const section = file.find_section(kQuerySection)) schema.query = section->text();
 }
 
 }  // namespace sparseflow

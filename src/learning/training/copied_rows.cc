@@ -38,12 +38,6 @@ void for_each_value_hash(const Features& features, size_t row, Visit visit) {
     visit(hash_of(feature + entries.indices[i], std::bit_cast<uint32_t>(entries.values[i])));
 }
 
-uint64_t row_hash(const Features& features, size_t row) {
-  uint64_t sum = 0;
-  for_each_value_hash(features, row, [&](uint64_t hash) { sum += hash; });
-  return sum;
-}
-
 // A sampled held-out row, whose copies are looked for.
 struct SoughtRow {
   uint64_t hash;
@@ -156,6 +150,12 @@ std::string copied_share(const CopyTally& all, const std::map<size_t, CopyTally>
 }
 
 }  // namespace
+
+uint64_t row_hash(const Features& features, size_t row) {
+  uint64_t sum = 0;
+  for_each_value_hash(features, row, [&](uint64_t hash) { sum += hash; });
+  return sum;
+}
 
 void warn_of_copied_rows(const TrainingSet& set, const RunContext& context) {
   constexpr double kMaxMatchesByChance = 0.02;

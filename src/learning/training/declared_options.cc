@@ -38,6 +38,8 @@ void declare_options(OptionList& list, SupervisedOptions& options, LossTrainer t
   list.text("label", "NAME", options.label, "The column to predict, unless one is named label, target, class or y");
   list.flag("skip-unlabelled", options.skip_unlabelled, "Leave out the rows whose label is missing");
   declare_loss(list, options, trainer);
+  list.text("query", "NAME", options.query,
+            "For --loss ranking: the column that says which query a row belongs to. LIBSVM has qid");
   list.text("weight", "NAME", options.weight, "The column of row weights");
   list.text("offset", "NAME", options.offset, "A column that is added to the score, in prediction too");
   list.list("class-weight", "balanced|LABEL:W", options.class_weight, "Multiplies the weights of a class's rows");

@@ -15,6 +15,7 @@
 #include "learning/training/frame.h"
 #include "learning/training/input_checks.h"
 #include "learning/training/model_input.h"
+#include "learning/training/ranking_checks.h"
 #include "learning/training/score_checks.h"
 #include "learning/training/unlabelled_rows.h"
 #include "learning/training/wording.h"
@@ -113,6 +114,7 @@ class Evaluator {
       if (groups != nullptr) add_to_group(groups->text(row), rows_.size());
       rows_.push_back({targets.labels[row], targets.weight(row), targets.offset(row)});
     }
+    queries_.insert(queries_.end(), targets.queries.begin(), targets.queries.end());
   }
 
   Evaluation finish(const std::string& source, Monitor& monitor) const {
@@ -121,6 +123,7 @@ class Evaluator {
     std::vector<size_t> all(rows_.size());
     std::iota(all.begin(), all.end(), 0);
     Evaluation evaluation = evaluate(all);
+    if (task_.is_ranking()) report_unscored_queries(task_, evaluation, source, monitor);
     evaluation.sample = std::make_shared<const EvaluatedRows>(sampler_.sample());
     for (uint32_t group = 0; group < group_rows_.size(); ++group) {
       evaluation.groups.push_back(evaluate(group_rows_[group]));
@@ -165,11 +168,13 @@ class Evaluator {
       evaluation.labels.push_back(rows_[row].label);
       evaluation.weights.push_back(rows_[row].weight);
       offsets.push_back(rows_[row].offset);
+      if (task_.is_ranking()) evaluation.queries.push_back(queries_[row]);
       std::ranges::copy(std::span(scores_).subspan(row * task_.outputs(), task_.outputs()), std::back_inserter(scores));
     }
     const Targets targets{.labels = Array<double>::borrow(evaluation.labels),
                           .weights = Array<double>::borrow(evaluation.weights),
-                          .offsets = std::move(offsets)};
+                          .offsets = std::move(offsets),
+                          .queries = Array<uint64_t>::borrow(evaluation.queries)};
     evaluation.metrics = metrics_of(task_, targets, scores, context_);
     evaluation.constant_metrics = metrics_of(task_, targets, constant_scores(task_, targets), context_);
     evaluation.predictions = predictions_of(task_, std::move(scores), context_);
@@ -182,6 +187,7 @@ class Evaluator {
   const RunContext context_;
   std::vector<Row> rows_;
   std::vector<double> scores_;
+  std::vector<uint64_t> queries_;
   Dictionary group_names_;
   std::vector<std::vector<size_t>> group_rows_;
   InputChecks checks_;
@@ -216,6 +222,9 @@ Evaluation SupervisedModel::evaluate_files(const std::vector<std::string>& paths
   const Schema& schema = frame_->schema;
   std::vector<BatchReader::Wanted> extra;
   if (!by.empty()) extra.push_back({by, ColumnKind::Strings, {}, "for --by"});
+  if (!options.query.empty() && !frame_->task.is_ranking()) refuse_usage("--query is for a model of --loss ranking");
+  const std::string& query = options.query.empty() && !schema.is_sparse ? schema.query : options.query;
+  if (!query.empty()) extra.push_back({query, ColumnKind::Strings, {}, "for the queries"});
   extra.push_back(wanted_label(schema, frame_->task));
   if (!schema.weight.empty()) extra.push_back({schema.weight, ColumnKind::Number});
   const RunContext context{.monitor = monitor};
@@ -223,6 +232,7 @@ Evaluation SupervisedModel::evaluate_files(const std::vector<std::string>& paths
   Evaluator evaluator(*this, options.skip_unlabelled);
   while (std::optional<Dataset> batch = reader.next()) {
     const std::vector<Column> groups = take_columns(*batch, by.empty() ? 0 : 1);
+    if (!query.empty()) batch->queries = take_columns(*batch, 1)[0];
     batch->columns[0].name = schema.label;
     blank_missing_labels(batch->columns[0], options.missing, frame_->task.classes);
     // The file need not have the weight column, which then has no rows.

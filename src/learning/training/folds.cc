@@ -6,6 +6,7 @@
 
 #include "base/core/fail.h"
 #include "base/core/random.h"
+#include "learning/objectives/queries.h"
 
 namespace sparseflow {
 namespace {
@@ -21,6 +22,11 @@ constexpr double kShareOfPeriods = 0.5;
 constexpr double kMaxHeldOutRows = 50'000;
 // While the split is small enough to sway the result, each process finds the one that a single process would.
 constexpr size_t kMaxRowsForSharedSplit = 2'000'000;
+
+// A ranker's score is a mean over queries, so it needs enough of those, however many rows they have.
+constexpr double kEnoughHeldOutQueries = 2000;
+constexpr size_t kMaxQueriesForFolds = 200;
+constexpr size_t kMinQueriesToHoldOut = 5;
 
 constexpr int8_t kNeverHeldOut = -1;
 
@@ -48,16 +54,22 @@ std::vector<int8_t> assign_share(const RowList& order, double share) {
   return fold_of;
 }
 
+// A ranker's queries are numbered in the order of its rows.
+size_t query_count(const TrainingSet& set) { return set.examples.targets.queries[set.examples.features.rows - 1] + 1; }
+
 // Either side gets at least one row.
 double held_out_share(const TrainingSet& set, size_t rows) {
   const auto count = static_cast<double>(rows);
-  const double share = set.validation_fraction.value_or(std::min(kDefaultHeldOutShare, kMaxHeldOutRows / count));
+  double enough = kMaxHeldOutRows / count;
+  if (set.task.is_ranking()) enough = std::max(enough, kEnoughHeldOutQueries / static_cast<double>(query_count(set)));
+  const double share = set.validation_fraction.value_or(std::min(kDefaultHeldOutShare, enough));
   return std::clamp(share, 1 / count, 1 - 1 / count);
 }
 
 size_t fold_count(const TrainingSet& set, size_t rows, size_t max_folds) {
   const size_t relative_cost = std::max<size_t>(1, set.task.outputs() / kClassesPerCostStep);
-  const bool is_small = rows < kMaxRowsForFolds / relative_cost;
+  const bool is_small =
+      rows < kMaxRowsForFolds / relative_cost || (set.task.is_ranking() && query_count(set) < kMaxQueriesForFolds);
   return is_small && !set.validation_fraction ? max_folds : 1;
 }
 
@@ -101,6 +113,13 @@ std::vector<Fold> folds_by_rank(const TrainingSet& set, size_t max_folds, const 
       }
     }
     end = begin;
+  }
+  if (set.task.is_ranking()) {
+    const auto has_no_order = [&](const RowList& rows) {
+      return count_ordered_queries(set.examples.targets, rows) == 0;
+    };
+    std::erase_if(folds, [&](const Fold& fold) { return has_no_order(fold.fitted) || has_no_order(fold.held_out); });
+    return folds;
   }
   // One class has no best fit, unless a model to start from knows the others.
   if (!set.start) std::erase_if(folds, [&](const Fold& fold) { return is_one_class(set, fold.fitted, collective); });
@@ -150,6 +169,10 @@ bool is_small_enough_for_folds(const TrainingSet& set, const Collective& collect
 std::vector<Fold> validation_folds(const TrainingSet& set, size_t max_folds, size_t first_validation_row,
                                    const Collective& collective) {
   if (!set.validation && set.split.is_random()) return seeded_folds(set, max_folds, collective);
+  if (!set.validation && set.task.is_ranking() && set.split.column.empty()) {
+    const size_t min_queries = set.validation_fraction ? 2 : kMinQueriesToHoldOut;
+    if (set.split.starts.size() < min_queries) return {};
+  }
   if (!set.validation) return folds_by_rank(set, max_folds, collective);
   Fold fold{.fitted = set.weighted_rows(), .held_out = RowList(set.validation->features.rows)};
   std::iota(fold.held_out.begin(), fold.held_out.end(), first_validation_row);

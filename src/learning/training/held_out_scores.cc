@@ -6,11 +6,16 @@
 #include "base/core/text.h"
 #include "learning/objectives/custom_loss.h"
 #include "learning/objectives/metrics.h"
+#include "learning/objectives/queries.h"
 
 namespace sparseflow {
 namespace {
 
-std::string validation_method(const TrainingSet& set, size_t folds, size_t rows) {
+std::string validation_method(const TrainingSet& set, size_t folds, size_t rows, std::span<const uint64_t> queries) {
+  if (set.task.is_ranking() && (set.validation || set.split.column.empty())) {
+    const std::string side = set.validation ? "validation" : "held-out";
+    return counted(group_by_query(queries).size(), side + " query", side + " queries");
+  }
   if (set.validation) return counted(rows, "validation row");
   if (set.split.kind == RowSplit::Kind::ByTime)
     return fmt::format("the latest {} by {}", counted(rows, "row"), quote(set.split.column));
@@ -27,6 +32,7 @@ void HeldOutScores::add(const Targets& targets, const RowList& rows, std::span<c
     labels_.push_back(targets.labels[row]);
     weights_.push_back(targets.weight(row));
     offsets_.push_back(targets.offset(row));
+    if (!targets.queries.empty()) queries_.push_back(targets.queries[row]);
   }
   scores_.insert(scores_.end(), scores.begin(), scores.end());
 }
@@ -47,13 +53,17 @@ bool HeldOutScores::suits(const Task& task) const {
   const auto is_label = [&](double label) {
     return task.has_classes() ? label >= 0 && label < static_cast<double>(task.classes.size()) : std::isfinite(label);
   };
+  if (task.is_ranking() && queries_.size() != rows) return false;
   return weights_.size() == rows && offsets_.size() == rows && scores_.size() == rows * task.outputs() &&
          std::ranges::all_of(labels_, is_label) &&
          std::ranges::none_of(scores_, [](double score) { return std::isnan(score); });
 }
 
 Targets HeldOutScores::targets() const {
-  return {Array<double>::borrow(labels_), Array<double>::borrow(weights_), Array<double>::borrow(offsets_)};
+  return {.labels = Array<double>::borrow(labels_),
+          .weights = Array<double>::borrow(weights_),
+          .offsets = Array<double>::borrow(offsets_),
+          .queries = Array<uint64_t>::borrow(queries_)};
 }
 
 double HeldOutScores::loss(const Task& task, const RunContext& context) const {
@@ -85,13 +95,14 @@ void HeldOutScores::record_in(ModelFrame& frame, const TrainingSet& set, std::sp
   record.constant_validation = metrics_for(constant_scores(frame.task, targets()));
   // Folds that do not cover the table are reported by their rows, as one split is.
   const size_t rows = context.collective.total(folds[0].fitted.size() + folds[0].held_out.size());
-  record.validation_method = validation_method(set, labels_.size() < rows ? 1 : folds.size(), labels_.size());
+  record.validation_method = validation_method(set, labels_.size() < rows ? 1 : folds.size(), labels_.size(), queries_);
   Evaluation evaluation{.rows = labels_.size(),
                         .metrics = record.validation,
                         .constant_metrics = record.constant_validation,
                         .labels = std::move(labels_),
                         .weights = std::move(weights_),
-                        .predictions = predictions_of(frame.task, std::move(scores_), context)};
+                        .predictions = predictions_of(frame.task, std::move(scores_), context),
+                        .queries = std::move(queries_)};
   evaluation.sample =
       std::make_shared<const EvaluatedRows>(held_out_part(frame.report_sample, set, folds, context.collective));
   frame.held_out = std::make_shared<const Evaluation>(std::move(evaluation));

@@ -20,6 +20,8 @@ class HeldOutScores {
   void record_in(ModelFrame& frame, const TrainingSet& set, std::span<const Fold> folds, const RunContext& context) &&;
 
   void transfer(Snapshot& state) { state(labels_, weights_, offsets_, scores_); }
+  // The rest of a ranker's.
+  void transfer_queries(Snapshot& state) { state(queries_); }
   // Whether what was read from a checkpoint can be scores for this task.
   bool suits(const Task& task) const;
 

@@ -7,8 +7,8 @@
 #include "base/core/fail.h"
 #include "base/core/text.h"
 #include "learning/inference/column_kind.h"
+#include "learning/objectives/queries.h"
 #include "learning/table/dates.h"
-#include "learning/table/unicode.h"
 #include "learning/training/row_sample.h"
 
 namespace sparseflow {
@@ -50,11 +50,7 @@ Array<double> group_draws_of(const Column& column, uint64_t seed, const MemoryBu
     return std::move(draws).share();
   }
   std::vector<double> draw_of_value;
-  for (const std::string& value : column.values) {
-    uint64_t hash = 0;
-    for (const char byte : to_nfc(value)) hash = mix_bits(hash + 1 + static_cast<uint8_t>(byte));
-    draw_of_value.push_back(draw_for(hash));
-  }
+  for (const std::string& value : column.values) draw_of_value.push_back(draw_for(hash_of_text(value)));
   std::ranges::transform(column.codes, draws.begin(), [&](uint32_t code) { return draw_of_value[code]; });
   return std::move(draws).share();
 }
@@ -78,23 +74,53 @@ void rank_rows(RowSplit& split, const Array<double>& keys, const Targets& target
   split.ranks = std::move(ranks).share();
 }
 
+RowSplit split_by_query(const Targets& targets, uint64_t seed, const RunContext& context) {
+  Buffer<double> draws(targets.queries.size(), context.memory, Use::Bulk);
+  std::ranges::transform(targets.queries, draws.begin(), [&](uint64_t query) { return Random(seed, query).unit(); });
+  RowSplit split{.kind = RowSplit::Kind::ByGroup};
+  rank_rows(split, std::move(draws).share(), targets, context);
+  return split;
+}
+
+// Gives each row its query's key: the earliest moment, or the one group.
+Array<double> keys_of_queries(const Array<double>& keys, const RowSplit& split, const Targets& targets,
+                              std::span<const uint32_t> given_rows, const RowOrigins& origins) {
+  std::vector<double> own_keys(given_rows.size());
+  const PositionLists queries = group_by_query(targets.queries);
+  const auto key_of = [&](uint32_t row) { return keys[given_rows[row]]; };
+  for (size_t query = 0; query < queries.size(); ++query) {
+    const auto [first, last] = std::ranges::minmax(queries[query], {}, key_of);
+    if (split.kind == RowSplit::Kind::ByGroup && key_of(first) != key_of(last)) {
+      refuse("{} and {} are of one query, but differ in column {}. --validate-by-group needs groups of whole queries",
+             origins.place(given_rows[first]), origins.place(given_rows[last]), quote(split.column));
+    }
+    for (const uint32_t row : queries[query]) own_keys[row] = key_of(first);
+  }
+  return own_keys;
+}
+
 }  // namespace
 
 RowSplit learn_split(const Dataset& data, const ColumnRoles& roles, const Targets& targets,
-                     const SupervisedOptions& options, const RunContext& context) {
-  if (!roles.split) return {};
+                     std::span<const uint32_t> given_rows, const SupervisedOptions& options,
+                     const RunContext& context) {
+  const bool has_queries = !targets.queries.empty();
+  if (!roles.split) return has_queries ? split_by_query(targets, options.seed, context) : RowSplit();
   const Column& column = data.columns[*roles.split];
   const bool is_by_time = !options.validate_by_time.empty();
   RowSplit split{.kind = is_by_time ? RowSplit::Kind::ByTime : RowSplit::Kind::ByGroup, .column = column.name};
   const InferenceContext inference{
       .options = options, .origins = data.origins, .run = context, .is_for_ordering = true};
+  Array<double> keys;
   if (is_by_time) {
     const Column moments = as_moments(column, inference);
     split.has_dates = moments.kind == ColumnKind::Date;
-    rank_rows(split, moments.numbers, targets, context);
+    keys = moments.numbers;
   } else {
-    rank_rows(split, group_draws_of(column, options.seed, context.memory), targets, context);
+    keys = group_draws_of(column, options.seed, context.memory);
   }
+  if (has_queries) keys = keys_of_queries(keys, split, targets, given_rows, data.origins);
+  rank_rows(split, keys, targets, context);
   if (split.starts.size() < 2) {
     refuse("{}: column {} has one value in all rows, or nearly, so {} cannot hold any out", data.origins.source(),
            quote(column.name), is_by_time ? "--validate-by-time" : "--validate-by-group");

@@ -60,7 +60,8 @@ BatchReader open_model_input(const Schema& schema, const std::vector<std::string
   BatchReader::Expectation expected{.is_sparse = schema.is_sparse,
                                     .columns = wanted_columns(schema, std::move(extra)),
                                     .headerless_width = schema.headerless_width,
-                                    .optional_fields = {schema.label, schema.weight}};
+                                    .optional_fields = {schema.label, schema.weight},
+                                    .query_field = schema.query};
   return {paths, with_options_of_training(given, schema), std::move(expected), context};
 }
 

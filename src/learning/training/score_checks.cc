@@ -9,6 +9,7 @@
 #include "base/core/text.h"
 #include "learning/objectives/metrics.h"
 #include "learning/training/label_checks.h"
+#include "learning/training/ranking_checks.h"
 #include "learning/training/wording.h"
 
 namespace sparseflow {
@@ -100,6 +101,11 @@ std::string beside_constant(std::string_view metric, double own, double constant
 // to be calibrated are judged by how they rank the rows.
 std::string lack_of_gain(const Task& task, const Evaluation& evaluation, const std::vector<double>& labels,
                          bool is_calibrated) {
+  if (task.is_ranking()) {
+    if (ranks_better_than_constant(task, evaluation)) return "";
+    const auto& [name, ndcg] = *evaluation.metrics.begin();
+    return beside_constant(name, ndcg, evaluation.constant_metrics.at(name));
+  }
   const bool judges_ranking = task.has_classes() && !is_calibrated;
   const std::string_view metric = judges_ranking ? "auc" : loss_metric_name(task);
   if (!evaluation.metrics.contains(metric) || !evaluation.constant_metrics.contains(metric)) return "";
@@ -123,7 +129,8 @@ struct ScoreOccasion {
 // At most one warning: a score that cannot be trusted is not compared.
 void warn_of_score(const Task& task, const Evaluation& evaluation, const ScoreOccasion& occasion, Monitor& monitor) {
   const std::vector<double> labels = counted_labels(evaluation.labels, evaluation.weights);
-  if (const std::string thin = thin_evidence(task, labels); !thin.empty()) {
+  const std::string thin = task.is_ranking() ? few_scored_queries(task, evaluation) : thin_evidence(task, labels);
+  if (!thin.empty()) {
     monitor.warn(
         fmt::format("{} rests on {}, so it says little. {}", occasion.score, thin, occasion.advice_on_few_rows));
     return;

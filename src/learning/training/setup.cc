@@ -108,7 +108,8 @@ TrainingSetup::TrainingSetup(TrainingSet set, const std::shared_ptr<Pace>& pace,
 TrainingSet TrainingSetup::with_useful_features(TrainingSet set, const SupervisedOptions& options,
                                                 const TrainerNeeds& needs) const {
   constexpr double kShareOfTime = 0.3;
-  if (!needs.validate || set.start || set.split.is_random()) return set;
+  // What identifies a group or a moment moves all rows of a query alike, so it cannot flatter a ranker.
+  if (!needs.validate || set.start || set.split.is_random() || set.task.is_ranking()) return set;
   const auto pace = std::make_shared<Pace>(options, clock_, context_.collective, /*is_final_fit=*/false);
   pace->allow_share(kShareOfTime);
   TrialMonitor monitor(context_.monitor);
@@ -173,6 +174,8 @@ void TrainingSetup::check_outcome(const SupervisedModel& model, size_t coefficie
   }
   // A sample would miss the few rows that such weights make the model fit.
   if (set_.has_dominant_weights) return;
+  // Nor does it hold whole queries.
+  if (frame_->task.is_ranking()) return;
   std::vector<double> scores(sample_.features.rows * frame_->task.outputs());
   std::ranges::copy(sample_.targets.offsets, scores.begin());  // only a model of one output has offsets
   if (!scores.empty()) model.add_scores(sample_.features, RowOrigins(), scores, RunContext{.pool = context_.pool});

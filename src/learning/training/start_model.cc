@@ -61,6 +61,7 @@ void load_start_model(SupervisedOptions& options, const Trainer& trainer) {
   if (start.record.outcome.contains("custom_loss") && !options.custom_loss)
     refuse_usage("the model to start from has a custom loss, which no file holds. Pass the same function as the loss");
   if (options.label.empty() && !start.schema.is_sparse) options.label = start.schema.label;
+  if (options.query.empty()) options.query = start.schema.query;
   if (options.offset.empty()) options.offset = start.schema.offset;
   if (options.offset != start.schema.offset)
     refuse_usage("the model to start from was not trained with the offset {}", quote(options.offset));
@@ -115,7 +116,7 @@ void warn_of_risky_update(const TrainingSet& set, const SupervisedOptions& optio
     context.monitor.warn(fmt::format(
         "the model to start from had --{0} {1}, but this run has not, so {2}. Pass --{0} {1}", name, value, effect));
   };
-  warn_if_dropped("validate-by-group", !set.split.is_random(),
+  warn_if_dropped("validate-by-group", !set.split.column.empty(),
                   "it may learn the new groups by heart and score too well");
   warn_if_dropped("class-weight", !options.class_weight.empty(), "the probabilities will shift");
   if (!start.schema.weight.empty() && !set.has_weight_column) {

@@ -14,6 +14,7 @@
 #include "learning/training/learn_schema.h"
 #include "learning/training/learn_split.h"
 #include "learning/training/model_input.h"
+#include "learning/training/query_order.h"
 #include "learning/training/start_model.h"
 #include "learning/training/unlabelled_rows.h"
 
@@ -94,6 +95,7 @@ void write_examples(ByteWriter& writer, const Examples& examples) {
   writer.values(features.sparse.offsets);
   writer.values(features.sparse.indices);
   writer.values(features.sparse.values);
+  if (!targets.queries.empty()) writer.values(targets.queries);
 }
 
 }  // namespace
@@ -129,7 +131,14 @@ TrainingSet::TrainingSet(Dataset data, const SupervisedOptions& options, Missing
   if (!start) task = Task(data, label, options.loss, context, class_order_for(source));
   if (!schema.offset.empty() && task.outputs() > 1)
     refuse_usage("--offset needs a regression or two classes: one offset cannot tell more classes apart");
+  check_query_options(options, task, context.collective);
+  if (roles.query) schema.query = data.columns[*roles.query].name;
   examples = examples_of(data, *this, missing, context);
+  RowList given_rows;  // where each row is in `data`, if they have moved
+  if (task.is_ranking()) {
+    data.sparse.reset();  // so that the rows are not held in both orders
+    given_rows = order_by_query(examples, names.source(), context);
+  }
   has_weight_column = context.collective.any(!examples.targets.weights.empty());
 
   const bool has_validation_file = !options.validate.empty() && !validation_fraction;
@@ -138,13 +147,16 @@ TrainingSet::TrainingSet(Dataset data, const SupervisedOptions& options, Missing
     check_dataset(other);
     if (options.skip_unlabelled) skip_unlabelled_rows(other, task.label_of(other, schema, context), context);
     validation = examples_of(other, *this, missing, context);
+    if (task.is_ranking())
+      order_by_query(*validation, other.origins.files.empty() ? "the validation data" : other.origins.source(),
+                     context);
   }
   warn_of_dominant_weights(*this, context);
   if (has_class_weights) weigh_classes(*this, options.class_weight, context);
 
   const RowList rows = weighted_rows();
   if (!context.collective.any(!rows.empty())) refuse("{}: the weight of every row is zero", names.source());
-  split = learn_split(data, roles, examples.targets, options, context);
+  split = learn_split(data, roles, examples.targets, given_rows, options, context);
   // The checks below judge a table as a whole, which a day's rows are not.
   if (start) return;
   set_loss_parameter(task, options, examples.targets, rows, context);

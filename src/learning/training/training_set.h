@@ -22,7 +22,7 @@ struct TrainingSet {
   RowList weighted_rows() const;
 
   // Whether the options ask for a held-out score, even if they leave no setting to choose by it.
-  bool asks_for_validation() const { return validation || validation_fraction || !split.is_random(); }
+  bool asks_for_validation() const { return validation || validation_fraction || !split.column.empty(); }
 
   // For a checkpoint's checksum of the data. Saved checkpoints depend on these bytes, so they never change.
   void write(ByteWriter& writer) const;

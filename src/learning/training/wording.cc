@@ -77,7 +77,8 @@ std::string supervised_phrase(std::string_view title, const SupervisedModel& mod
   std::string rows = counted(model.record().rows, "row");
   if (model.record().outcome.contains("earlier_rows"))
     rows += " after " + counted(recorded_count(model.record(), "earlier_rows"), "earlier one");
-  return fmt::format("{} of {}: {}, {} loss, {}, {}.", title, quote(model.label()), task_phrase(model.classes()),
+  return fmt::format("{} of {}: {}, {} loss, {}, {}.", title, quote(model.label()),
+                     model.frame().task.is_ranking() ? "order within queries" : task_phrase(model.classes()),
                      model.record().outcome.contains("custom_loss") ? "custom" : loss_name(model.loss()), rows,
                      inputs_phrase(model.frame().schema));
 }

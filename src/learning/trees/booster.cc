@@ -12,6 +12,7 @@
 #include "base/execution/run_context.h"
 #include "learning/objectives/custom_loss.h"
 #include "learning/objectives/metrics.h"
+#include "learning/objectives/ranking_metrics.h"
 #include "learning/trees/encoding_targets.h"
 
 namespace sparseflow::trees {
@@ -52,6 +53,11 @@ double mean_label(const Targets& targets, const RowList& rows, const Collective&
   return weighted_labels > 0 ? weighted_labels / weights : 1;
 }
 
+std::optional<LambdaGradients> lambdas_for(const Task& task, const Targets& targets, const RowList& fitted) {
+  if (!task.is_ranking()) return std::nullopt;
+  return LambdaGradients(targets, fitted, ndcg_cutoff(task));
+}
+
 }  // namespace
 
 Booster::Booster(const TrainingMatrix& matrix, const Targets& targets, const Task& task, const RowList& fitted,
@@ -60,7 +66,9 @@ Booster::Booster(const TrainingMatrix& matrix, const Targets& targets, const Tas
       matrix_(matrix),
       task_(task),
       rules_(rules),
-      is_every_row_in_bag_(fitted.size() == matrix.rows() && rules.row_fraction == 1),
+      lambdas_(lambdas_for(task, targets, fitted)),
+      is_every_row_in_bag_((lambdas_ ? lambdas_->rows().positions : fitted).size() == matrix.rows() &&
+                           rules.row_fraction == 1),
       shards_(matrix.rows(), !is_every_row_in_bag_, context),
       grower_(matrix, rules_.growth, shards_, context),
       padded_rows_(padded(matrix.rows())),
@@ -92,6 +100,7 @@ Booster::Booster(const TrainingMatrix& matrix, const Targets& targets, const Tas
     is_fitted_[row] = 1;
   }
 
+  if (lambdas_) mark_listed_rows();
   if (task.custom_loss) custom_rows_ = fitted;
   for (const uint32_t row : custom_rows_) custom_labels_.push_back(targets.labels[row]);
 
@@ -110,6 +119,19 @@ Booster::Booster(const TrainingMatrix& matrix, const Targets& targets, const Tas
   // The penalties are given in the units of the original weights and labels.
   rules_.growth.penalty.l2 /= weight_unit_ * count_unit;
   rules_.growth.penalty.l1 /= weight_unit_ * count_unit * gradient_unit_;
+}
+
+// The rows of a query that shows no order have no gradients, so the trees need not sum them.
+void Booster::mark_listed_rows() {
+  const PositionLists& lists = lambdas_->rows();
+  std::ranges::fill(is_fitted_, 0);
+  lists_ = Buffer<uint32_t>(padded_rows_, context_.memory, Use::Bulk);
+  for (uint32_t list = 0; list < lists.size(); ++list) {
+    for (const uint32_t row : lists[list]) {
+      is_fitted_[row] = 1;
+      lists_[row] = list;
+    }
+  }
 }
 
 // The base score and the offsets are taken off the labels, so the scores start at 0.
@@ -202,6 +224,10 @@ GradientTotals Booster::compute_gradients(size_t output, bool is_balanced) {
   const bool needs_softmax = task_.outputs() > 1 && output == 0;
   if (task_.custom_loss && output == 0)
     custom_terms_ = custom_derivatives(task_, custom_labels_, scores_of(custom_rows_));
+  if (lambdas_) {
+    const uint64_t salt = mix_bits(rules_.seed) + current_round();
+    lambdas_->write(scores_.data(), salt, gradients_.data(), hessians_.data(), context_.pool);
+  }
   shards_.for_each(work_of_pass(), [&](Shard& shard) {
     if (needs_softmax) {
       softmax_rows(&scores_[shard.begin], &probabilities_[shard.begin], task_.outputs(), padded_rows_, shard.rows());
@@ -210,7 +236,11 @@ GradientTotals Booster::compute_gradients(size_t output, bool is_balanced) {
       const size_t end = std::min(shard.end, begin + Shards::kRowBlock);
       const GradientBlock block = block_of(output, begin, end);
       GradientTotals& totals = block_totals_[begin / Shards::kRowBlock];
-      totals = task_.custom_loss ? custom_gradients(output, begin, end) : objective_->weighted_gradients(block);
+      if (task_.custom_loss) {
+        totals = custom_gradients(output, begin, end);
+      } else {
+        totals = lambdas_ ? apply_weights(block) : objective_->weighted_gradients(block);
+      }
       if (is_balanced)
         totals = balance_gradients(block, rules_.balance, task_, {.label = label_unit, .weight = weight_unit_});
     }
@@ -226,8 +256,8 @@ GradientTotals Booster::compute_gradients(size_t output, bool is_balanced) {
   return totals;
 }
 
-// Puts each of the shard's rows in or out of the bag. A row's draw is a hash of its number, so it does not depend on
-// the threads or the processes.
+// Puts each of the shard's rows in or out of the bag. A row's draw is a hash of its number, or of its list's, so it
+// does not depend on the threads or the processes.
 void Booster::sample_rows(Shard& shard) {
   uint32_t* const in_bag = shard.in_bag.root();
   uint32_t* const out_of_bag = shard.out_of_bag.root();
@@ -238,12 +268,13 @@ void Booster::sample_rows(Shard& shard) {
   } else {
     const uint64_t salt = Random(rules_.seed, row_stream(current_round())).bits() + rules_.first_row;
     const auto draw_limit = static_cast<uint64_t>(rules_.row_fraction * 0x1p32);  // a draw has 32 bits
+    const uint32_t* const lists = lambdas_ ? lists_.data() : nullptr;
     for (size_t row = shard.begin; row < shard.end; ++row) {
       // The row is written to both lists, and only one of them grows, which saves a branch.
       const size_t out_of_bag_rows = row - shard.begin - in_bag_rows;
       out_of_bag[out_of_bag_rows] = static_cast<uint32_t>(row);
       in_bag[in_bag_rows] = static_cast<uint32_t>(row);
-      const uint64_t draw = mix_bits(salt + row) >> 32;
+      const uint64_t draw = mix_bits(salt + (lists != nullptr ? lists[row] : row)) >> 32;
       in_bag_rows += is_fitted_[row] & static_cast<uint8_t>(draw < draw_limit);
     }
   }

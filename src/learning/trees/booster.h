@@ -1,5 +1,6 @@
 #pragma once
 
+#include "learning/objectives/lambda_gradients.h"
 #include "learning/training/training_set.h"
 #include "learning/trees/balance.h"
 #include "learning/trees/gradients.h"
@@ -43,6 +44,7 @@ class Booster {
   std::vector<Tree> take_trees() { return std::move(trees_); }
 
  private:
+  void mark_listed_rows();
   void centre_labels(const Targets& targets, const RowList& fitted);
   void divide_labels(const Targets& targets, const RowList& fitted, double divisor);
 
@@ -66,6 +68,7 @@ class Booster {
   const TrainingMatrix& matrix_;
   const Task& task_;
   BoostingRules rules_;
+  std::optional<LambdaGradients> lambdas_;  // for a ranker
   const bool is_every_row_in_bag_;
   Shards shards_;
   Grower grower_;
@@ -90,6 +93,7 @@ class Booster {
   Buffer<float> hessians_;
   Buffer<Cell> cells_;
   Buffer<uint8_t> is_fitted_;
+  Buffer<uint32_t> lists_;  // for a ranker: the list of each row, whose rows are sampled together
 
   // Only with a custom loss: the fitted rows, their true labels, and what it gave for them in this round.
   RowList custom_rows_;

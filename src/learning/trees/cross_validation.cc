@@ -47,6 +47,7 @@ Targets with_balanced_weights(Targets targets, const Balance& balance, const Run
 
 void Trial::transfer(Snapshot& state, const Task& task, int max_rounds) {
   state(settings.rounds, loss, scores, curve.x, curve.y);
+  if (task.is_ranking()) scores.transfer_queries(state);
   state.require([&] {
     const bool has_valid_rounds = settings.rounds > 0 && settings.rounds <= max_rounds;
     const bool has_valid_curve = !curve.x.empty() && curve.x.size() == curve.y.size();

@@ -7,6 +7,7 @@
 #include <numeric>
 
 #include "base/math/losses.h"
+#include "learning/objectives/queries.h"
 
 namespace sparseflow::trees {
 namespace {
@@ -51,10 +52,25 @@ double compressed(double value, const Balance& balance) {
   return std::asinh((value - balance.median_label) / balance.small_label);
 }
 
+// A category is no better for coming up in easy queries. A validation row's value is never read.
+Array<double> labels_within_queries(const Targets& targets, const RowList& fitted, const MemoryBudget& memory) {
+  Buffer<double> values(targets.labels.size(), memory, Use::Bulk);
+  const PositionLists queries = queries_among(targets, fitted);
+  for (size_t query = 0; query < queries.size(); ++query) {
+    double sum = 0;
+    for (const uint32_t position : queries[query]) sum += targets.labels[fitted[position]];
+    const double mean = sum / static_cast<double>(queries[query].size());
+    for (const uint32_t position : queries[query]) values[fitted[position]] = targets.labels[fitted[position]] - mean;
+  }
+  return std::move(values).share();
+}
+
 }  // namespace
 
 EncodingTargets targets_to_encode(const Targets& given, const Task& task, const Balance& balance, const RowList& fitted,
                                   const RunContext& context) {
+  if (task.is_ranking())
+    return {.values = labels_within_queries(given, fitted, context.memory), .weights = given.weights};
   Targets targets = given;
   if (task.outputs() == 1) targets.offsets = offsets_with_start_scores(given, context.memory);
   const bool has_offsets = context.collective.any(!targets.offsets.empty());

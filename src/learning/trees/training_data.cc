@@ -53,15 +53,16 @@ Examples join_examples(const Examples& first, const Examples& second, const RunC
   joined.targets.labels = join_arrays(first.targets.labels, second.targets.labels, context);
   joined.targets.offsets = join_arrays(first.targets.offsets, second.targets.offsets, context);
   joined.targets.start_scores = join_arrays(first.targets.start_scores, second.targets.start_scores, context);
+  joined.targets.queries = join_arrays(first.targets.queries, second.targets.queries, context);
   joined.targets.weights = std::move(weights);
   joined.features = join_features(first.features, second.features, context);
   return joined;
 }
 
-// Balancing rests on the form of the loss, which is not known of a custom one.
+// Balancing rests on the form of the loss, which is not known of a custom one. A ranker's rows have none of their own.
 Balance balance_for(const Targets& targets, const Task& task, const CountedRows& rows, const Collective& collective) {
   const Balance balance = measure_balance(targets, task, rows, collective);
-  return task.custom_loss ? Balance{.default_l2 = balance.default_l2} : balance;
+  return task.custom_loss || task.is_ranking() ? Balance{.default_l2 = balance.default_l2} : balance;
 }
 
 }  // namespace

@@ -255,12 +255,13 @@ std::vector<Member> choose_members(TrainingData& data, const TrainingSet& set, c
   std::vector<Fold> folds = validation_folds(set, kFoldsOfSmallTable, set.examples.features.rows, collective);
   if (folds.empty()) {
     if (tunes_rounds) {
-      context.monitor.note(
-          fmt::format("there are too few rows to choose --trees by validation, so it is {}", kDefaultRounds));
+      context.monitor.note(fmt::format("there are too few {} to choose --trees by validation, so it is {}",
+                                       frame.task.is_ranking() ? "queries" : "rows", kDefaultRounds));
     }
     return {{initial}};
   }
-  if (tunes_rounds) drop_needless_folds(folds, collective);
+  // A ranker has folds only if its queries are few.
+  if (tunes_rounds && !frame.task.is_ranking()) drop_needless_folds(folds, collective);
   const auto refit_rows = static_cast<double>(collective.total(set.weighted_rows().size()));
   const auto fold_rows = static_cast<double>(collective.total(folds[0].fitted.size()));
 

@@ -148,9 +148,13 @@ void set_shared_options(SupervisedOptions& options, DataShape shape, Loss loss) 
 }  // namespace
 
 Dataset seeded_data(DataShape shape, size_t classes, size_t rows, uint64_t seed) {
-  if (!has_sparse_rows(shape)) return seeded_table(shape, classes, rows, seed);
   const uint32_t index_step = shape == DataShape::HashedSparseRows ? 250'000'000 : 2;
-  return seeded_sparse_rows(index_step, classes, rows, seed);
+  Dataset data = has_sparse_rows(shape) ? seeded_sparse_rows(index_step, classes, rows, seed)
+                                        : seeded_table(shape, classes, rows, seed);
+  std::vector<double> queries(rows);  // only a ranker reads them
+  for (size_t row = 0; row < rows; ++row) queries[row] = static_cast<double>(row % 40);
+  data.queries = Column::of_numbers("query", queries);
+  return data;
 }
 
 LinearModel quick_linear_model(DataShape shape, size_t classes, Loss loss) {

@@ -95,6 +95,7 @@ double noise_of(const Setting& setting) { return setting.loss->is_for_classes ? 
 template <class Check>
 void for_each_setting(Check check) {
   for (const LossInfo* loss : all_losses()) {
+    if (loss->is_for_ranking) continue;  // its rows do not count one by one
     for (const LinearSolver solver : {LinearSolver::Sdca, LinearSolver::Newton}) {
       if (!(solver == LinearSolver::Sdca ? loss->linear->has_dual_step : loss->linear->is_smooth)) continue;
       for (const bool is_sparse : {false, true}) {

@@ -10,10 +10,11 @@
 
 namespace sparseflow {
 
-// Each loss, and one that has a parameter at two more values within its range.
+// Each loss of single rows, and one that has a parameter at two more values within its range.
 inline std::vector<std::shared_ptr<const Objective>> objectives_to_test() {
   std::vector<std::shared_ptr<const Objective>> objectives;
   for (const LossInfo* loss : all_losses()) {
+    if (loss->is_for_ranking) continue;  // see ranking_test.cc
     objectives.push_back(make_objective(loss->id));
     if (!loss->parameter) continue;
     const Range range = loss->parameter->range;

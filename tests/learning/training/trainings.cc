@@ -57,6 +57,25 @@ Training trees(int classes, bool validates) {
   };
 }
 
+Dataset searches() {
+  Dataset data = table(3);
+  std::vector<double> queries(data.rows());
+  for (size_t row = 0; row < queries.size(); ++row) queries[row] = static_cast<double>(row % 7);
+  data.queries = Column::of_numbers("query", queries);
+  return data;
+}
+
+Training ranker(ModelKind kind) {
+  return [=](const std::string& checkpoint, const RunContext& context) -> std::shared_ptr<Model> {
+    const SupervisedOptions shared{.loss = Loss::Ranking, .validate = "0.3", .checkpoint = checkpoint};
+    if (kind == ModelKind::Trees)
+      return std::make_shared<TreesModel>(train_trees(searches(), {shared, 4, 0.3, 3}, context));
+    LinearOptions options{shared};
+    options.bins = 0;
+    return std::make_shared<LinearModel>(train_linear(searches(), options, context));
+  };
+}
+
 Training embeddings(EmbeddingSampler sampler) {
   return [=](const std::string& checkpoint, const RunContext& context) {
     std::vector<std::string> words(40);
@@ -87,6 +106,8 @@ const std::vector<Training>& trainings() {
                                             linear_with_added_terms(),
                                             trees(2, false),
                                             trees(3, true),
+                                            ranker(ModelKind::Linear),
+                                            ranker(ModelKind::Trees),
                                             embeddings(EmbeddingSampler::Unigram),
                                             embeddings(EmbeddingSampler::LearnedUnigram)};
   return all;

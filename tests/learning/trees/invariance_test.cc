@@ -30,7 +30,7 @@ std::ostream& operator<<(std::ostream& stream, const LossCase& loss) { return st
 std::vector<LossCase> tree_losses() {
   std::vector<LossCase> cases = {{.name = "softmax", .loss = Loss::Logistic, .classes = 3}};
   for (const LossInfo* info : all_losses()) {
-    if (info->trees)
+    if (info->trees && !info->is_for_ranking)
       cases.push_back({.name = std::string(info->name), .loss = info->id, .classes = info->is_for_classes ? 2U : 0U});
   }
   return cases;
