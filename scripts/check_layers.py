@@ -1,4 +1,7 @@
-"""Checks that a folder includes only from those before it in its group, and from the groups that its own may use."""
+"""Checks that a folder includes only from those before it in its group, and from the groups that its own may use.
+
+It also checks that what only Linux has stays in base/platform.
+"""
 
 from __future__ import annotations
 
@@ -52,6 +55,18 @@ PUBLIC_LAYERS = {
 # Headers that need nothing of ours, so that any layer may include them.
 FREESTANDING = {"base/platform/huge_pages.h"}
 
+# Headers, paths, flags and functions of Linux or of its C library, where other Unix systems have none or another.
+LINUX_ONLY = re.compile(
+    r"""<(linux/\w+|asm/\w+|gnu/[\w-]+|malloc|link|elf|features|endian|byteswap)\.h>
+    | <sys/(?!(ioctl|mman|resource|select|socket|stat|statvfs|time|types|uio|un|utsname|wait)\.h)\w+\.h>
+    | "/(proc|sys|dev/shm)\b
+    | \b(O_(TMPFILE|PATH|DIRECT|NOATIME)|F_[GS]ETPIPE_SZ|(MADV|FALLOC|MREMAP|LM_ID|CPU)_[A-Z_]+|RUSAGE_THREAD|POLLRDHUP
+        |MAP_(NORESERVE|POPULATE|HUGETLB)|RTLD_DEEPBIND|TCP_(CORK|QUICKACK|DEFER_ACCEPT)|program_invocation_\w+)\b
+    | \b(madvise|mremap|fallocate|readahead|sync_file_range|renameat2|statx|memfd_create|dlmopen|dlinfo|gettid|syscall
+        |sched_([gs]etaffinity|getcpu)|pthread_\w+_np|secure_getenv)\(""",
+    re.VERBOSE,
+)
+
 ROW_OF_LAYER = {
     f"{group}/{folder}": row for group, rows in GROUPS.items() for row, folders in enumerate(rows) for folder in folders
 }
@@ -97,7 +112,17 @@ def faults_of(path: Path, include_path: str) -> Iterator[str]:
             yield f"{path}:{number}: {layer} may not include {included}"
 
 
+def linux_uses(path: Path) -> Iterator[str]:
+    for number, line in enumerate(path.read_text().splitlines(), start=1):
+        if match := LINUX_ONLY.search(line.partition("//")[0]):
+            yield f"{path}:{number}: only Linux has {match[0]}, so it belongs in base/platform"
+
+
 def faults(root: Path) -> Iterator[str]:
+    for top in ("src", "include", "python"):
+        for path in sorted((root / top).rglob("*")):
+            if path.suffix in (".h", ".cc") and not path.is_relative_to(root / "src/base/platform"):
+                yield from linux_uses(path)
     for top in (root / "src", root / "include"):
         for path in sorted(top.rglob("*")):
             relative = path.relative_to(top)

@@ -6,6 +6,12 @@
 namespace sparseflow {
 namespace {
 
+#ifdef __aarch64__
+using NativeHalf = __fp16;  // GCC has no _Float16 in C++ there before version 13
+#else
+using NativeHalf = _Float16;
+#endif
+
 struct DtypeFacts {
   std::string_view name;
   size_t size;
@@ -48,8 +54,8 @@ std::string_view dtype_name(DataType dtype) { return facts_of(dtype).name; }
 size_t dtype_size(DataType dtype) { return facts_of(dtype).size; }
 std::ostream& operator<<(std::ostream& out, DataType dtype) { return out << dtype_name(dtype); }
 
-Half::Half(float value) : bits(std::bit_cast<uint16_t>(static_cast<_Float16>(value))) {}
-Half::operator float() const { return std::bit_cast<_Float16>(bits); }
+Half::Half(float value) : bits(std::bit_cast<uint16_t>(static_cast<NativeHalf>(value))) {}
+Half::operator float() const { return std::bit_cast<NativeHalf>(bits); }
 
 BFloat16::BFloat16(float value) {
   constexpr uint16_t kQuietNan = 0x7fc0;

@@ -31,11 +31,10 @@ void* grow_mapping(void* data, size_t bytes, size_t new_bytes) {
   return moved == MAP_FAILED ? nullptr : moved;
 }
 
-void populate_pages([[maybe_unused]] void* data, [[maybe_unused]] size_t bytes) {
-#ifdef MADV_POPULATE_WRITE
+void populate_pages(void* data, size_t bytes) {
+  constexpr int kPopulateForWriting = 23;  // MADV_POPULATE_WRITE, which the old headers of a wheel's build lack
   if (std::align(page_bytes(), page_bytes(), data, bytes) == nullptr) return;
-  madvise(data, bytes - bytes % page_bytes(), MADV_POPULATE_WRITE);
-#endif
+  madvise(data, bytes - bytes % page_bytes(), kPopulateForWriting);
 }
 
 char* reserve_addresses(size_t bytes) {

@@ -1,11 +1,17 @@
 #include "base/platform/simd.h"
 
+#include <hwy/detect_targets.h>
+
 #include <cstdlib>
 
 #include "base/core/fail.h"
 
 namespace sparseflow {
 namespace {
+
+#ifdef __aarch64__
+static_assert((HWY_STATIC_TARGET & (HWY_SCALAR | HWY_EMU128)) == 0, "the portable target must be NEON here");
+#endif
 
 // In the order of SimdTarget, best first.
 constexpr const char* kTargetNames[] = {"avx512", "avx2", "portable"};

@@ -1,5 +1,7 @@
 #include "runtime/wire/checksum.h"
 
+#include <array>
+
 namespace sparseflow::wire {
 namespace {
 
@@ -8,6 +10,16 @@ constexpr uint32_t kCrcPolynomial = 0x82f63b78;
 
 // A state is a polynomial modulo Castagnoli's, whose highest bit is the constant term.
 constexpr uint32_t times_x(uint32_t state) { return (state >> 1) ^ ((state & 1) * kCrcPolynomial); }
+
+// What each value of a state's lowest byte becomes in eight steps.
+constexpr std::array<uint32_t, 256> kPastByte = [] {
+  std::array<uint32_t, 256> table{};
+  for (uint32_t byte = 0; byte < table.size(); ++byte) {
+    table[byte] = byte;
+    for (int bit = 0; bit < 8; ++bit) table[byte] = times_x(table[byte]);
+  }
+  return table;
+}();
 
 #ifdef __x86_64__
 constexpr uint32_t kOne = 1U << 31;
@@ -60,10 +72,7 @@ uint32_t crc32c(std::string_view bytes, uint32_t before) {
 #ifdef __x86_64__
   if (__builtin_cpu_supports("sse4.2")) state = add_words(bytes, state);
 #endif
-  for (const unsigned char byte : bytes) {
-    state ^= byte;
-    for (int bit = 0; bit < 8; ++bit) state = times_x(state);
-  }
+  for (const unsigned char byte : bytes) state = (state >> 8) ^ kPastByte[(state ^ byte) & 0xff];
   return ~state;
 }
 
