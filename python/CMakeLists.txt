@@ -1,4 +1,5 @@
-find_package(Python 3.10 REQUIRED COMPONENTS Interpreter Development.Module)
+# A wheel for Python 3.12 or later asks for the stable ABI, so native/ keeps to the limited API.
+find_package(Python 3.10 REQUIRED COMPONENTS Interpreter Development.Module ${SKBUILD_SABI_COMPONENT})
 execute_process(COMMAND ${Python_EXECUTABLE} -m nanobind --cmake_dir
   OUTPUT_VARIABLE nanobind_ROOT OUTPUT_STRIP_TRAILING_WHITESPACE COMMAND_ERROR_IS_FATAL ANY)
 find_package(nanobind CONFIG REQUIRED)
@@ -15,7 +16,7 @@ foreach(module IN LISTS modules)
 endforeach()
 
 file(GLOB sources CONFIGURE_DEPENDS native/*.cc)
-nanobind_add_module(_native NB_DOMAIN sparseflow NB_SUPPRESS_WARNINGS NOMINSIZE ${sources})
+nanobind_add_module(_native STABLE_ABI NB_DOMAIN sparseflow NB_SUPPRESS_WARNINGS NOMINSIZE ${sources})
 target_include_directories(_native SYSTEM PRIVATE ${numpy_headers})
 target_link_libraries(_native PRIVATE sf_interchange)
 target_link_options(_native PRIVATE -Wl,--exclude-libs,ALL)  # so that nothing can clash with another module's symbols

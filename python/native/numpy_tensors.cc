@@ -58,7 +58,7 @@ int numpy_type_of(DataType dtype) {
 
 std::optional<std::string_view> text_of(PyObject* cell) {
   if (cell == nullptr) return std::nullopt;
-  if (PyBytes_Check(cell)) return std::string_view(PyBytes_AS_STRING(cell), PyBytes_GET_SIZE(cell));
+  if (PyBytes_Check(cell)) return std::string_view(PyBytes_AsString(cell), PyBytes_Size(cell));
   if (!PyUnicode_Check(cell)) return std::nullopt;
   Py_ssize_t size = 0;
   const char* const text = PyUnicode_AsUTF8AndSize(cell, &size);
@@ -66,11 +66,12 @@ std::optional<std::string_view> text_of(PyObject* cell) {
   return std::string_view(text, size);
 }
 
-Tensor try_tensor_of_strings(const Shape& shape, PyObject* const* cells) {
+template <class CellAt>
+Tensor try_tensor_of_strings(const Shape& shape, CellAt cell_at) {
   Tensor tensor = Tensor::uninitialized(DataType::String, shape);
   const std::span<TString> strings = tensor.mutable_values<TString>();
   for (size_t i = 0; i < strings.size(); ++i) {
-    const std::optional<std::string_view> text = text_of(cells[i]);
+    const std::optional<std::string_view> text = text_of(cell_at(i));
     if (!text) return {};
     strings[i] = *text;
   }
@@ -104,7 +105,7 @@ nb::object array_of_strings(const Tensor& tensor) {
   nb::object array = new_array(tensor, NPY_OBJECT, nullptr);
   auto* cell = static_cast<PyObject**>(PyArray_DATA(as_array(array)));
   for (const std::string_view text : tensor.values<TString>()) {
-    Py_XSETREF(*cell, nb::bytes(text.data(), text.size()).release().ptr());
+    Py_XDECREF(std::exchange(*cell, nb::bytes(text.data(), text.size()).release().ptr()));
     ++cell;
   }
   return array;
@@ -120,7 +121,7 @@ bool FedValue::try_to_feed(nb::handle value, DataType dtype, Tensor& tensor) {
   const bool had_small_copy = std::exchange(is_small_copy_, false);
   PyObject* const object = value.ptr();
   if (dtype == DataType::String && PyList_CheckExact(object)) {
-    tensor = try_tensor_of_strings({PyList_GET_SIZE(object)}, PySequence_Fast_ITEMS(object));
+    tensor = try_tensor_of_strings({PyList_Size(object)}, [&](Py_ssize_t i) { return PyList_GetItem(object, i); });
     return tensor.has_value();
   }
   if (!PyArray_CheckExact(object)) return false;
@@ -134,7 +135,8 @@ bool FedValue::try_to_feed(nb::handle value, DataType dtype, Tensor& tensor) {
   }
   const std::span<const int64_t> sizes(PyArray_DIMS(array), PyArray_NDIM(array));
   if (dtype == DataType::String) {
-    tensor = try_tensor_of_strings(sizes, static_cast<PyObject**>(PyArray_DATA(array)));
+    PyObject* const* const cells = static_cast<PyObject**>(PyArray_DATA(array));
+    tensor = try_tensor_of_strings(sizes, [&](size_t i) { return cells[i]; });
     return tensor.has_value();
   }
 

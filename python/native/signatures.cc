@@ -88,7 +88,7 @@ class SignatureCall {
   }
 
   void feed(PyObject* given, Feeds& feeds) const {
-    const size_t given_count = given == nullptr ? 0 : PyDict_GET_SIZE(given);
+    const size_t given_count = given == nullptr ? 0 : PyDict_Size(given);
     if (given_count != inputs_.size()) refuse_keys(given);
     feeds.values.resize(inputs_.size());
     feeds.tensors.resize(inputs_.size());
@@ -121,7 +121,7 @@ class SignatureCall {
 
 // The type's own slot gets the caller's dict of keywords as it is. A method would get a copy of it.
 PyObject* call_signature(PyObject* self, PyObject* positional, PyObject* keywords) noexcept {
-  if (PyTuple_GET_SIZE(positional) > 0 || !nb::inst_ready(self)) {
+  if (PyTuple_Size(positional) > 0 || !nb::inst_ready(self)) {
     PyErr_SetString(PyExc_TypeError, "a signature takes its inputs as keywords");
     return nullptr;
   }
