@@ -31,7 +31,8 @@ sparseflow_dependency(zstd libzstd-dev zstd.h zstd)
 
 if(missing_packages)
   message(FATAL_ERROR "sparseflow needs more libraries. On Debian or Ubuntu:\n"
-                      "  sudo apt-get install${missing_packages}")
+                      "  sudo apt-get install${missing_packages}\n"
+                      "Elsewhere, or without root, `./dev build` and `./dev wheel` take them from conda-forge.")
 endif()
 
 if(CMAKE_SYSTEM_PROCESSOR STREQUAL x86_64)

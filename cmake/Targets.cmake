@@ -47,9 +47,10 @@ function(sparseflow_test name)
     ENVIRONMENT "ASAN_OPTIONS=allocator_may_return_null=1;TSAN_OPTIONS=allocator_may_return_null=1:die_after_fork=0")
 endfunction()
 
-# sparseflow_python_test(NAME [FOLDER path] DEPENDS targets...): the folder's test_*.py, which use programs as a user does.
+# sparseflow_python_test(NAME [EMULATED] [FOLDER path] DEPENDS targets...): the folder's test_*.py, which use programs as a
+# user does. A cross build runs only those marked EMULATED, with the sysroot's Python, which has no further packages.
 function(sparseflow_python_test name)
-  cmake_parse_arguments(PARSE_ARGV 1 arg "" FOLDER DEPENDS)
+  cmake_parse_arguments(PARSE_ARGV 1 arg EMULATED FOLDER DEPENDS)
   if(NOT arg_FOLDER)
     set(arg_FOLDER ${CMAKE_CURRENT_SOURCE_DIR})
   endif()
@@ -59,10 +60,24 @@ function(sparseflow_python_test name)
   endif()
   add_custom_target(test_${name} ALL)
   add_dependencies(test_${name} ${arg_DEPENDS})
+  if(CMAKE_CROSSCOMPILING)
+    if(NOT arg_EMULATED)
+      return()
+    endif()
+    set(interpreter ${CMAKE_CROSSCOMPILING_EMULATOR} ${CMAKE_SYSROOT}/usr/bin/python3)
+  endif()
   add_test(NAME ${name} COMMAND ${interpreter} -B -m unittest discover -s ${arg_FOLDER})
   set_tests_properties(${name} PROPERTIES TIMEOUT 900
     ENVIRONMENT "SPARSEFLOW_BUILD=${PROJECT_BINARY_DIR};PYTHONPATH=${PROJECT_SOURCE_DIR}/tests/support:${PROJECT_BINARY_DIR}/python")
 endfunction()
+
+# The kernel cannot start a program for another processor, so the Python tests start this script in its place.
+if(CMAKE_CROSSCOMPILING_EMULATOR)
+  list(JOIN CMAKE_CROSSCOMPILING_EMULATOR "' '" emulator)
+  file(GENERATE OUTPUT emulated-sparseflow
+    CONTENT "#!/bin/sh\nexec '${emulator}' '$<TARGET_FILE:sparseflow_cli>' \"$@\"\n"
+    FILE_PERMISSIONS OWNER_READ OWNER_WRITE OWNER_EXECUTE)
+endif()
 
 # What `./dev build` makes, and the generated sources that the linter needs. Folders add themselves to both.
 add_custom_target(products)

@@ -1,12 +1,12 @@
 # Trains on WordNet's definitions. Start it through `./dev demo`.
 set -euo pipefail
 source scripts/install.sh
-need_packages wordnet-base
+wordnet=$(wordnet_folder)
 
 sparseflow=build/release/bin/sparseflow
 folder=build/demo
 mkdir -p $folder
-python3 scripts/demo_data.py $folder
+python3 scripts/demo_data.py "$wordnet" $folder
 
 echo "Which part of speech does a definition define? The data is WordNet 3.0, from Princeton University."
 show() { echo -e "\n\$ $*" && "$@"; }

@@ -1,4 +1,7 @@
-"""Writes WordNet's definitions as train.csv and test.csv, into the folder given."""
+"""Writes WordNet's definitions as train.csv and test.csv.
+
+demo_data.py WORDNET_FOLDER FOLDER
+"""
 
 from __future__ import annotations
 
@@ -12,9 +15,9 @@ PARTS = {"noun": "noun", "verb": "verb", "adj": "adjective", "adv": "adverb"}
 TEST_ONE_IN = 5
 
 
-def definitions() -> Iterator[tuple[str, str]]:
+def definitions(wordnet: Path) -> Iterator[tuple[str, str]]:
     for suffix, part in PARTS.items():
-        for line in Path(f"/usr/share/wordnet/data.{suffix}").read_text(encoding="latin-1").splitlines():
+        for line in (wordnet / f"data.{suffix}").read_text(encoding="latin-1").splitlines():
             if line.startswith(" "):  # the licence is indented
                 continue
             _, _, gloss = line.partition(" | ")
@@ -24,10 +27,10 @@ def definitions() -> Iterator[tuple[str, str]]:
 
 def main() -> None:
     # Sorting by a checksum shuffles the rows, the same way in every Python version.
-    rows = sorted(definitions(), key=lambda row: zlib.crc32(row[1].encode()))
+    rows = sorted(definitions(Path(sys.argv[1])), key=lambda row: zlib.crc32(row[1].encode()))
     cut = len(rows) // TEST_ONE_IN
     for name, part in (("test", rows[:cut]), ("train", rows[cut:])):
-        with (Path(sys.argv[1]) / f"{name}.csv").open("w", newline="", encoding="utf-8") as file:
+        with (Path(sys.argv[2]) / f"{name}.csv").open("w", newline="", encoding="utf-8") as file:
             csv.writer(file, lineterminator="\n").writerows([("part_of_speech", "definition"), *part])
 
 

@@ -1,1 +1,1 @@
-sparseflow_python_test(formats.released DEPENDS sparseflow_cli)
+sparseflow_python_test(formats.released EMULATED DEPENDS sparseflow_cli)

@@ -1,26 +1,27 @@
-# The repaired wheel and a source install each work in a new environment, the wheel also beside TensorFlow.
+# The wheels need only glibc 2.28, and work in new environments. That on the stable ABI works in two Pythons, and
+# beside TensorFlow.
 set -euo pipefail
-source scripts/install.sh
-wheel=$(build_wheel) source=$PWD
-echo "The wheel has $(stat -c %s "$wheel") bytes."
-(($(stat -c %s "$wheel") < 10000000))
-beside=$(python_environment tensorflow tensorflow-cpu==2.19.1)
-scratch=$(mktemp -d)
-trap 'rm -r "$scratch"' EXIT
+source tests/peers/installed.bash
+rm -f dist/*.whl
+./dev wheel 3.10 3.11 3.12
+
+for pair in 3.10:cp310-cp310 3.11:cp311-cp311 3.12:cp312-abi3 3.13:cp312-abi3; do
+  version=${pair%:*}
+  wheel=$(ls "$PWD"/dist/*-"${pair#*:}"-manylinux_2_28_*.whl)
+  (($(stat -c %s "$wheel") < 10000000))
+  python=$(conda_environment "cpython-$version" "python=$version" pip)/bin/python
+  check_with_pip "$python" "$wheel[parquet]"
+  if ldd "$scratch"/new/lib/python$version/site-packages/sparseflow/_native*.so | grep -E '(fmt|re2|snappy|utf8proc|zstd)' | grep -vF "=> $scratch"; then
+    echo "The wheel lacks those libraries." >&2 && exit 1
+  fi
+done
+audit=$(python_environment abi3audit abi3audit)
+"$audit/bin/abi3audit" --strict "$wheel"
+
+python=$(conda_environment cpython-3.12 python=3.12 pip)/bin/python
+beside=$(PYTHON=$python python_environment tensorflow-3.12 tensorflow-cpu==2.19.1)
 cd "$scratch"
 printf 'x,y\n' >t.csv && seq 60 | awk '{ print $1 "," 2.5 * $1 }' >>t.csv
-
-for package in "$wheel" "git+file://$source"; do
-  rm -rf new && python3 -m venv new
-  CMAKE_CXX_COMPILER_LAUNCHER=ccache new/bin/pip install --quiet --disable-pip-version-check "$package"
-  new/bin/sparseflow train linear t.csv -o m
-  new/bin/python -c "
-import sparseflow as sf
-assert abs(sf.load('m').predict('t.csv')[9] - 25) < 1
-assert sf.TreesClassifier().fit([[i] for i in range(60)], [i > 30 for i in range(60)]).predict([[50]])[0]"
-  [[ $package != "$wheel" ]] || ! ldd new/lib/*/site-packages/sparseflow/_native*.so | grep -E '(fmt|farmhash|re2|snappy|utf8proc).* => /(usr/)?lib' || exit 1
-done
-
 "$beside/bin/pip" install --quiet --disable-pip-version-check --force-reinstall --no-deps "$wheel"
 for imports in "tensorflow as tf, sparseflow as sf" "sparseflow as sf, tensorflow as tf"; do
   TF_CPP_MIN_LOG_LEVEL=3 "$beside/bin/python" -c "

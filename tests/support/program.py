@@ -12,7 +12,8 @@ from pathlib import Path
 
 SOURCE = Path(__file__).resolve().parents[2]
 BUILD = Path(os.environ.get("SPARSEFLOW_BUILD", SOURCE / "build/release"))
-PROGRAM = BUILD / "bin/sparseflow"
+IS_EMULATED = (BUILD / "emulated-sparseflow").exists()
+PROGRAM = BUILD / ("emulated-sparseflow" if IS_EMULATED else "bin/sparseflow")
 
 
 def as_csv(rows, **dialect):

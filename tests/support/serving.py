@@ -17,7 +17,8 @@ from program import BUILD, PROGRAM, ProgramTest
 HOST = "127.0.0.1"
 # No test waits longer for anything. It is generous, so that a busy machine or a sanitizer fails none.
 PATIENCE = 60
-IS_SANITIZED = "SPARSEFLOW_SANITIZE:STRING=\n" not in (BUILD / "CMakeCache.txt").read_text()
+CMAKE_CACHE = BUILD / "CMakeCache.txt"  # an installed copy has none
+IS_SANITIZED = CMAKE_CACHE.exists() and "SPARSEFLOW_SANITIZE:STRING=\n" not in CMAKE_CACHE.read_text()
 # gRPC's library is not built for ThreadSanitizer, which therefore cannot see how its threads synchronise.
 SANITIZER_OPTIONS = {
     "TSAN_OPTIONS": f"allocator_may_return_null=1:suppressions={Path(__file__).with_name('grpc.supp')}",

@@ -1,0 +1,19 @@
+# What the checks of the packages share: a scratch folder outside the checkout, and check_installed PREFIX [CLASS...].
+source scripts/install.sh
+scratch=$(mktemp -d)
+trap 'rm -rf "$scratch"' EXIT
+
+check_installed() {
+  local prefix=$1 classes=("${@:2}")
+  ((${#classes[@]})) || classes=(Program PythonPackage)
+  SPARSEFLOW_BUILD=$prefix PYTHONPATH=tests/support:tests/peers python3 -B -m unittest "${classes[@]/#/check_installed.}"
+}
+
+# check_with_pip PYTHON PIP_ARGUMENT... installs into the new environment $scratch/new, and checks that.
+check_with_pip() {
+  echo "-- $("$1" --version): pip install ${*:2}"
+  rm -rf "$scratch/new"
+  "$1" -m venv "$scratch/new"
+  (cd "$scratch" && new/bin/pip install --quiet --disable-pip-version-check "${@:2}")
+  check_installed "$scratch/new"
+}
