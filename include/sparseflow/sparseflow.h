@@ -10,6 +10,7 @@
 #include "sparseflow/interchange/files.h"
 #include "sparseflow/linear/linear.h"
 #include "sparseflow/ops/all.h"
+#include "sparseflow/recommender/recommender.h"
 #include "sparseflow/report/report.h"
 #include "sparseflow/runtime/composites.h"
 #include "sparseflow/runtime/gradients.h"

@@ -15,6 +15,7 @@
 #include "base/core/options.h"
 #include "fork_guard.h"
 #include "sparseflow/data/dataset.h"
+#include "sparseflow/data/read.h"
 #include "sparseflow/model/model.h"
 
 // What the files of the extension module sparseflow._native share.
@@ -55,6 +56,9 @@ auto without_gil_or_fork(Work work) {
   return work();
 }
 
+nb::dict dict_of(const Metrics& metrics);
+FileOptions file_options_of(const GivenOptions& given);
+
 // As the Python class that offers all that this model can do.
 nb::object python_model(const std::shared_ptr<Model>& model);
 
@@ -63,6 +67,7 @@ void bind_arrow(nb::module_& module);
 void bind_source(nb::module_& module);
 void bind_training(nb::module_& module);
 void bind_models(nb::module_& module);
+void bind_recommender(nb::module_& module);
 void bind_ops(nb::module_& module);
 void bind_signatures(nb::module_& module);
 

@@ -23,20 +23,6 @@ namespace {
 
 using Strings = std::vector<std::string>;
 
-nb::dict dict_of(const Metrics& metrics) {
-  nb::dict named;
-  for (const auto& [name, value] : metrics) named[name.c_str()] = value;
-  return named;
-}
-
-FileOptions file_options_of(const GivenOptions& given) {
-  FileOptions options;
-  OptionList list;
-  declare_options(list, options);
-  for (const auto& [name, value] : given) list.set(name, value);
-  return options;
-}
-
 // Python asks for one member of Predictions at a time, by its name.
 using PredictionPart = std::vector<double> Predictions::*;
 
@@ -220,6 +206,20 @@ nb::object model_of_bytes(const nb::bytes& bytes) {
 
 }  // namespace
 
+nb::dict dict_of(const Metrics& metrics) {
+  nb::dict named;
+  for (const auto& [name, value] : metrics) named[name.c_str()] = value;
+  return named;
+}
+
+FileOptions file_options_of(const GivenOptions& given) {
+  FileOptions options;
+  OptionList list;
+  declare_options(list, options);
+  for (const auto& [name, value] : given) list.set(name, value);
+  return options;
+}
+
 nb::object python_model(const std::shared_ptr<Model>& model) {
   // nanobind tries only an object's own class and the pointer's, and would miss this one between them.
   const std::shared_ptr<SupervisedModel> supervised = std::dynamic_pointer_cast<SupervisedModel>(model);
@@ -237,6 +237,7 @@ void bind_models(nb::module_& module) {
       .def("to_bytes", bytes_of_model);
   bind_supervised(module);
   bind_embeddings(module);
+  bind_recommender(module);
   module.def("load_model", [](const std::string& path) { return python_model(load_model(path)); });
   module.def("model_from_bytes", model_of_bytes);
   module.def("rescue_saved_model", rescue_saved_model);

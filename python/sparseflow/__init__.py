@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from .embeddings import Embeddings
     from .estimators import LinearClassifier, LinearRegressor, TreesClassifier, TreesRegressor
     from .rankers import LinearRanker, TreesRanker
+    from .recommender import Recommender
 
 __version__: str = _native.version
 __all__ = [
@@ -23,6 +24,7 @@ __all__ = [
     "LinearClassifier",
     "LinearRanker",
     "LinearRegressor",
+    "Recommender",
     "SparseflowWarning",
     "TreesClassifier",
     "TreesRanker",
@@ -34,7 +36,7 @@ __all__ = [
 ]
 
 # These are imported on first use, since a program that runs a SavedModel needs no estimator, nor the reverse.
-_SUBMODULES = ("embeddings", "estimators", "rankers", "raw_ops", "saved_model")
+_SUBMODULES = ("embeddings", "estimators", "rankers", "raw_ops", "recommender", "saved_model")
 _MODULE_OF_ESTIMATOR = {
     "LinearClassifier": "estimators",
     "LinearRegressor": "estimators",
@@ -43,12 +45,13 @@ _MODULE_OF_ESTIMATOR = {
     "LinearRanker": "rankers",
     "TreesRanker": "rankers",
     "Embeddings": "embeddings",
+    "Recommender": "recommender",
 }
 
 
 def load(
     path: PathLike,
-) -> LinearClassifier | LinearRegressor | TreesClassifier | TreesRegressor | LinearRanker | TreesRanker | Embeddings:
+) -> LinearClassifier | LinearRegressor | TreesClassifier | TreesRegressor | LinearRanker | TreesRanker | Embeddings | Recommender:
     """Opens a model file, from Python or from the command line, as a fitted estimator."""
     model = _native.load_model(os.fspath(path))
     for name in _MODULE_OF_ESTIMATOR:

@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "sparseflow/model/supervised_model.h"
+#include "sparseflow/recommender/recommender.h"
 
 // A page of a model's scores and charts.
 
@@ -22,5 +23,8 @@ struct ReportOptions {
 
 // One HTML page that has no script and needs no network.
 std::string html_report(const SupervisedModel& model, const ReportOptions& options = {});
+// With a null evaluation, the scores are those of validation. ReportOptions::evaluation is not read.
+std::string html_report(const RecommenderModel& model, const RecommenderEvaluation* evaluation = nullptr,
+                        const ReportOptions& options = {});
 
 }  // namespace sparseflow

@@ -54,6 +54,7 @@ Command evaluate_command();
 Command inspect_command();
 Command verify_command();
 Command export_command();
+Command recommend_command();
 Command similar_command();
 Command serve_command();
 

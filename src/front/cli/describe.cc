@@ -6,6 +6,7 @@
 
 #include "base/core/text.h"
 #include "learning/objectives/loss_table.h"
+#include "learning/recommender/trainer.h"
 #include "learning/trainers/trainers.h"
 #include "learning/training/wording.h"
 
@@ -25,6 +26,11 @@ std::string column_table(const SupervisedModel& model, size_t max_columns) {
     rows.push_back({fmt::format("and {} more", with_commas(columns.size() - max_columns))});
   }
   return "\n" + format_table(rows, /*text_columns=*/2);
+}
+
+std::string method_table(const TrainingRecord& record) {
+  const TableRows rows = method_rows(record);
+  return rows.size() > 1 ? "\n" + format_table(rows, /*text_columns=*/2) : "";
 }
 
 // A record holds every outcome as a double, and the trainer knows which mean something else.
@@ -62,6 +68,7 @@ std::string describe(const Model& model, size_t max_columns) {
   text += printable(trainer.outcome_phrase(record)) + "\n";
   const auto* supervised = dynamic_cast<const SupervisedModel*>(&model);
   if (supervised != nullptr) text += column_table(*supervised, max_columns);
+  if (model.kind() == ModelKind::Recommender) text += method_table(record);
   if (!record.validation.empty()) {
     text += fmt::format("\nValidation on {}:\n", record.validation_method);
     text += format_metrics(record.validation, record.constant_validation, trainer.baseline_name);

@@ -1,4 +1,5 @@
-// `sparseflow evaluate`: a model's metrics on labelled files, or those of embeddings on word pairs and analogies.
+// `sparseflow evaluate`: a model's metrics on labelled files, a recommender's on later events, or those of
+// embeddings on word pairs and analogies.
 
 #include "base/core/text.h"
 #include "front/cli/command.h"
@@ -18,6 +19,7 @@ namespace {
 
 struct EvaluateSettings : EvaluateOptions {
   ReportFile report;
+  std::optional<int> top;
 };
 
 Json evaluation_json(const Evaluation& evaluation) {
@@ -51,6 +53,30 @@ void evaluate_supervised(Invocation& invocation, const SupervisedModel& model, c
   print(text);
 }
 
+void evaluate_recommender(Invocation& invocation, const RecommenderModel& model, const EvaluateSettings& settings) {
+  if (!settings.by.empty() || settings.skip_unlabelled) {
+    refuse_usage("--{} is for a model that predicts a label, but {} is a recommender",
+                 settings.skip_unlabelled ? "skip-unlabelled" : "by", invocation.model);
+  }
+  const Dataset events = model.read_events(invocation.operands, settings, invocation.terminal);
+  const RecommenderEvaluation evaluation =
+      model.evaluate(events, settings.top.value_or(RecommendOptions().top), invocation.terminal);
+  settings.report.write(invocation, model, &evaluation, events.origins.source());
+  keep_summary_out_of({settings.report.path()});
+  if (invocation.wants_json) {
+    print_json({{"rows", evaluation.rows},
+                {"users", evaluation.users},
+                {"top", evaluation.top},
+                {"metrics", metrics_json(evaluation.metrics)},
+                {"popular", metrics_json(evaluation.popular_metrics)}},
+               invocation.terminal);
+    return;
+  }
+  print(fmt::format("On {} of {}, with lists of {}:\n{}", counted(evaluation.rows, "event"),
+                    counted(evaluation.users, "user"), evaluation.top,
+                    format_metrics(evaluation.metrics, evaluation.popular_metrics, "popular")));
+}
+
 void evaluate_embeddings(Invocation& invocation, const EmbeddingsModel& model, const FileOptions& options) {
   size_t total_rows = 0;
   Json metrics = Json::object();  // each from the first file that has it
@@ -82,6 +108,11 @@ void run_evaluate(Invocation& invocation, const EvaluateSettings& settings) {
   files.inputs.push_back(invocation.model);
   check_outputs(files);
   const std::shared_ptr<Model> model = load_model(invocation.model);
+  if (const auto* recommender = dynamic_cast<const RecommenderModel*>(model.get())) {
+    evaluate_recommender(invocation, *recommender, settings);
+    return;
+  }
+  if (settings.top) refuse_usage("--top is for a recommender, but {} is not one", invocation.model);
   const auto* supervised = dynamic_cast<const SupervisedModel*>(model.get());
   if (supervised != nullptr) {
     evaluate_supervised(invocation, *supervised, settings);
@@ -99,16 +130,20 @@ void run_evaluate(Invocation& invocation, const EvaluateSettings& settings) {
 }  // namespace
 
 Command evaluate_command() {
-  Command command{.name = "evaluate",
-                  .summary = "Score a model on labelled data, beside a constant",
-                  .example = "sparseflow evaluate houses.model test.csv --by city",
-                  .operand_name = "DATA",
-                  .operand_help = "Files with the label. For embeddings, scored word pairs or analogies"};
+  Command command{
+      .name = "evaluate",
+      .summary = "Score a model on labelled data, beside a constant",
+      .example = "sparseflow evaluate houses.model test.csv --by city",
+      .operand_name = "DATA",
+      .operand_help =
+          "Files with the label. For a recommender, later events. For embeddings, scored word pairs or analogies"};
   const auto settings = std::make_shared<EvaluateSettings>();
   command.options.text("by", "NAME", settings->by, "Also score each group of rows that share this column's value");
   command.options.text("query", "NAME", settings->query,
                        "For a ranker: the column of queries, if training had another");
   command.options.flag("skip-unlabelled", settings->skip_unlabelled, "Leave out the rows whose label is missing");
+  command.options.number("top", settings->top, Range::at_least(1),
+                         "For a recommender: the length of the lists. By default 10");
   settings->report.declare(command.options);
   declare_options(command.options, *settings);
   command.run = [settings](Invocation& invocation) { run_evaluate(invocation, *settings); };

@@ -6,6 +6,7 @@
 #include "front/cli/command.h"
 #include "front/cli/describe.h"
 #include "front/cli/saved_models.h"
+#include "learning/recommender/state.h"
 #include "learning/trainers/trainers.h"
 #include "sparseflow/interchange/files.h"
 #include "sparseflow/linear/linear.h"
@@ -84,10 +85,24 @@ std::string supervised_details(const SupervisedModel& model, size_t top) {
   return model.columns().empty() ? feature_table(model, top) : "";
 }
 
+// The most popular items, each with its number of users.
+std::vector<std::pair<std::string, uint32_t>> popular_items(const RecommenderModel& model, size_t top) {
+  const std::vector<uint32_t> users = recommender::popularity_of(model.state().histories);
+  std::vector<std::pair<std::string, uint32_t>> items;
+  for (size_t item = 0; item < std::min(top, users.size()); ++item)
+    items.emplace_back(model.items()[item], users[item]);
+  return items;
+}
+
 std::string inspect_as_text(const Model& model, size_t top) {
   std::string text = describe(model, top);
   const auto* supervised = dynamic_cast<const SupervisedModel*>(&model);
   if (supervised != nullptr) text += supervised_details(*supervised, top);
+  if (const auto* recommender = dynamic_cast<const RecommenderModel*>(&model)) {
+    TableRows rows = {{"item", "users"}};
+    for (const auto& [item, users] : popular_items(*recommender, top)) rows.push_back({item, with_commas(users)});
+    text += "\nThe most popular items:\n" + format_table(rows);
+  }
   TableRows options;
   for (const auto& [name, value] : model.record().options) options.push_back({"--" + name, value});
   return text + "\nOptions:\n" + format_table(options, /*text_columns=*/2);
@@ -102,6 +117,11 @@ Json inspect_as_json(const Model& model, size_t top) {
       importances.push_back({{"name", name}, {"share", share}});
     }
     object["importances"] = std::move(importances);
+  }
+  if (const auto* recommender = dynamic_cast<const RecommenderModel*>(&model)) {
+    for (const auto& [item, users] : popular_items(*recommender, top)) {
+      object["popular_items"].push_back({{"item", item}, {"users", users}});
+    }
   }
   const Trainer& trainer = trainer_of(model);
   if (trainer.coefficients != nullptr) {

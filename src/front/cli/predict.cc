@@ -71,6 +71,9 @@ PredictTotals predict_with_model_file(Invocation& invocation, const PredictSetti
   if (!settings.signature.lists.empty()) refuse_usage("--lists needs a SavedModel, not one of sparseflow's own models");
   const std::shared_ptr<Model> loaded = load_model(invocation.model);
   const auto* model = dynamic_cast<const SupervisedModel*>(loaded.get());
+  if (loaded->kind() == ModelKind::Recommender) {
+    refuse_usage("{} is a recommender, which predicts no label. Try: sparseflow recommend", invocation.model);
+  }
   if (model == nullptr) {
     refuse_usage("{} holds {}, which predict nothing. Try: sparseflow similar", invocation.model,
                  trainer_of(*loaded).name);

@@ -80,6 +80,7 @@ class Program {
     add_options(*train, common_options_);
     for (Command& command : train_commands()) add_command(*train, std::move(command));
     add_command(parser_, predict_command());
+    add_command(parser_, recommend_command());
     add_command(parser_, evaluate_command());
     add_command(parser_, inspect_command());
     add_command(parser_, verify_command());
@@ -171,8 +172,9 @@ class Program {
                  fmt::to_string(fmt::join(names, ", ")), chosen.name);
   }
 
-  CLI::App parser_{"Linear models, boosted trees and embeddings from a raw file, and TensorFlow's SavedModels.",
-                   "sparseflow"};
+  CLI::App parser_{
+      "Linear models, boosted trees, embeddings and recommenders from a raw file, and TensorFlow's SavedModels.",
+      "sparseflow"};
   // A list, so that the options that the parser refers to never move.
   std::list<Subcommand> subcommands_;
   OptionList common_options_;

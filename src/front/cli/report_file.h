@@ -15,8 +15,12 @@ class ReportFile {
   // With a null evaluation, the charts show the rows that training held out.
   void write(Invocation& invocation, const SupervisedModel& model, const Evaluation* evaluation,
              const std::string& evaluated_on) const;
+  void write(Invocation& invocation, const RecommenderModel& model, const RecommenderEvaluation* evaluation,
+             const std::string& evaluated_on) const;
 
  private:
+  void write_page(Invocation& invocation, const std::string& page) const;
+
   std::string path_;
 };
 

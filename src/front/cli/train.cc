@@ -101,7 +101,9 @@ void run_train(Invocation& invocation, TrainSettings& settings) {
   if (!is_first_process) return;
 
   // The report comes first, so that it is written whatever becomes of standard output.
-  if (settings.report.is_wanted()) {
+  if (const auto* recommender = dynamic_cast<const RecommenderModel*>(model.get())) {
+    settings.report.write(invocation, *recommender, nullptr, "");
+  } else if (settings.report.is_wanted()) {
     write_training_report(invocation, settings, dynamic_cast<const SupervisedModel&>(*model));
   }
   keep_summary_out_of({invocation.output, settings.report.path()});

@@ -89,13 +89,14 @@ void write_answer(Action action, const Servable& servable, JsonValue body, JsonW
     TensorWriter("outputs", results.scores.reshaped({results.rows})).write_whole(json.key("results"));
   } else if (action == Action::Explain) {
     servable.explain(PredictBody(body), json);
+  } else if (action == Action::Recommend) {
+    servable.recommend(body, json);
   } else {
     servable.similar(body, json);
   }
 }
 
 std::string run_model(Action action, const Servable& servable, HttpRequest& request, const Limits& limits) {
-  if (action == Action::Recommend) servable.refuse_kind(":recommend", "a recommender");
   if (request.is_gzipped) request.body = gunzipped(request.body, limits.body_bytes);
   const JsonDocument document(std::move(request.body), limits.nesting);
   JsonWriter json;

@@ -44,7 +44,7 @@ std::string take_name(std::string_view& path) {
 [[noreturn]] void refuse_path(std::string_view path) {
   refuse(
       "Malformed request: {}. A path is /v1/models/NAME, perhaps with /versions/N or /labels/L, and then perhaps "
-      "/metadata, :predict, :classify, :regress, :explain or :similar",
+      "/metadata, :predict, :classify, :regress, :explain, :similar or :recommend",
       quote(path));
 }
 

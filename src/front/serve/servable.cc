@@ -45,7 +45,11 @@ void Servable::explain(const PredictBody& /*body*/, JsonWriter& /*json*/) const 
   refuse_kind(":explain", "a linear model or trees of sparseflow's own");
 }
 
-void Servable::similar(JsonValue /*body*/, JsonWriter& /*json*/) const { refuse_kind(":similar", "embeddings"); }
+void Servable::similar(JsonValue /*body*/, JsonWriter& /*json*/) const {
+  refuse_kind(":similar", "embeddings or a recommender");
+}
+
+void Servable::recommend(JsonValue /*body*/, JsonWriter& /*json*/) const { refuse_kind(":recommend", "a recommender"); }
 
 std::unique_ptr<const Servable> load_servable(const std::string& path, const Limits& limits, Monitor& monitor) {
   refuse_other_model_formats(path);
@@ -57,6 +61,8 @@ std::unique_ptr<const Servable> load_servable(const std::string& path, const Lim
     return serve_supervised_model(std::move(supervised), limits);
   if (auto embeddings = std::dynamic_pointer_cast<const EmbeddingsModel>(model))
     return serve_embeddings(std::move(embeddings), limits);
+  if (auto recommender = std::dynamic_pointer_cast<const RecommenderModel>(model))
+    return serve_recommender(std::move(recommender), limits);
   fail(Code::Unimplemented, "{} holds a kind of model that cannot be served", path);
 }
 
@@ -66,10 +72,13 @@ NamedTensors filtered(NamedTensors outputs, std::span<const std::string> wanted)
   return outputs;
 }
 
-void check_answer_size(size_t rows, size_t values_per_row, const Limits& limits) {
+size_t max_answer_values(const Limits& limits) {
   constexpr size_t kAlwaysAffordable = size_t{1} << 22;
-  const size_t max_values = std::max(limits.body_bytes, kAlwaysAffordable);
-  const size_t max_rows = max_values / std::max<size_t>(values_per_row, 1);
+  return std::max(limits.body_bytes, kAlwaysAffordable);
+}
+
+void check_answer_size(size_t rows, size_t values_per_row, const Limits& limits) {
+  const size_t max_rows = max_answer_values(limits) / std::max<size_t>(values_per_row, 1);
   if (rows <= max_rows) return;
   fail(Code::ResourceExhausted, "the answer to {} would be too large. Send at most {} at once", counted(rows, "row"),
        with_commas(max_rows));

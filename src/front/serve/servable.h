@@ -60,6 +60,7 @@ class Servable {
   // Each writes the members of the answer.
   virtual void explain(const PredictBody& body, JsonWriter& json) const;
   virtual void similar(JsonValue body, JsonWriter& json) const;
+  virtual void recommend(JsonValue body, JsonWriter& json) const;
 
   // `need` ends the sentence "... needs".
   [[noreturn]] void refuse_kind(std::string_view action, std::string_view need) const;

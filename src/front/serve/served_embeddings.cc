@@ -3,14 +3,13 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <initializer_list>
 #include <optional>
 #include <utility>
 #include <vector>
 
 #include "base/core/dispatch.h"
 #include "base/core/fail.h"
-#include "base/core/text.h"
+#include "front/serve/json_queries.h"
 #include "front/serve/json_tensors.h"
 #include "front/serve/served_kinds.h"
 #include "learning/trainers/trainers.h"
@@ -22,32 +21,10 @@ namespace {
 std::vector<std::string> tokens_in(JsonValue value) {
   // Each costs a pass over the vocabulary.
   constexpr size_t kMaxTokens = 1000;
-  std::vector<std::string> tokens;
-  const auto add = [&](JsonValue token) {
-    if (!token.is(JsonValue::Kind::String) && !token.is(JsonValue::Kind::Number)) token.refuse_as_not("a token");
-    tokens.emplace_back(token.text());
-  };
-  if (!value.is(JsonValue::Kind::List)) {
-    add(value);
-    return tokens;
+  if (value.is(JsonValue::Kind::List) && value.size() > kMaxTokens) {
+    value.refuse_as_not(fmt::format("at most {} tokens", kMaxTokens));
   }
-  if (value.size() > kMaxTokens) value.refuse_as_not(fmt::format("at most {} tokens", kMaxTokens));
-  for (const JsonValue token : value.items()) add(token);
-  return tokens;
-}
-
-// So that a misspelt setting is not dropped in silence.
-void refuse_other_keys(JsonValue object, std::initializer_list<std::string_view> known) {
-  for (const auto [key, value] : object.members()) {
-    if (std::ranges::count(known, key) == 0 && key != "signature_name")
-      refuse("{} has the key {}, but takes only: {}", object.place(), quote(key), fmt::join(known, ", "));
-  }
-}
-
-size_t top_in(JsonValue value) {
-  const std::optional<int64_t> top = value.is(JsonValue::Kind::Number) ? parse_integer(value.text()) : std::nullopt;
-  if (!top || *top < 1) value.refuse_as_not("an integer of 1 or more");
-  return *top;
+  return ids_in(value, "a token");
 }
 
 // What a query may say beside its tokens. The body's settings hold for each query that has none of its own.

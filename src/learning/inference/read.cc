@@ -137,6 +137,7 @@ class DatasetReader {
     wanted_.resize(names_->size());
     if (plan_.wanted.empty()) return;
     roles_->kinds.assign(names_->size(), ColumnKind::Category);
+    if (plan_.skips_other_columns) roles_->is_ignored.assign(names_->size(), true);
     for (const WantedColumn& column : plan_.wanted) {
       const bool is_optional = column.purpose.empty();
       const std::optional<size_t> field =
@@ -144,6 +145,7 @@ class DatasetReader {
       if (!field) continue;
       wanted_[*field] = &column;
       roles_->kinds[*field] = column.kind;
+      if (plan_.skips_other_columns) roles_->is_ignored[*field] = false;
     }
   }
 

@@ -14,6 +14,8 @@ struct ReadPlan {
   std::vector<WantedColumn> wanted;
   // See InferenceContext.
   bool is_for_ordering = false;
+  // Only the wanted columns are read.
+  bool skips_other_columns = false;
 };
 
 // Of several processes, each gets its share of the rows.

@@ -11,6 +11,7 @@
 #include "learning/report/diagnostics.h"
 #include "learning/report/questions.h"
 #include "learning/report/ranking_sections.h"
+#include "learning/report/recommender_sections.h"
 #include "learning/trainers/trainers.h"
 #include "learning/training/frame.h"
 #include "learning/training/wording.h"
@@ -139,14 +140,19 @@ Html provenance_section(const TrainingRecord& record, const ReportOptions& optio
   return section("How it was made", "", element("div", content), Width::WholePage);
 }
 
+Html whole_page(const Model& model, const Html& title, const Html& sections, const ReportOptions& options) {
+  const Trainer& trainer = trainer_of(model);
+  Html heading = element("h1", title);
+  heading += element("p", trainer.model_phrase(model));
+  heading += element("p", trainer.outcome_phrase(model.record()));
+  for (const std::string& warning : options.warnings) heading += element("p class=warning", "Warning: " + warning);
+  return page(title, heading + element("main", sections + provenance_section(model.record(), options)));
+}
+
 Html report_page(const SupervisedModel& model, const ReportOptions& options) {
   const Trainer& trainer = trainer_of(model);
   const TrainingRecord& record = model.record();
   const Html title = "A model of " + model.label();
-  Html heading = element("h1", title);
-  heading += element("p", trainer.model_phrase(model));
-  heading += element("p", trainer.outcome_phrase(record));
-  for (const std::string& warning : options.warnings) heading += element("p class=warning", "Warning: " + warning);
 
   Html sections = scores_section(record, options);
   sections += columns_section(model, trainer);
@@ -164,8 +170,7 @@ Html report_page(const SupervisedModel& model, const ReportOptions& options) {
     sections += effect_sections(model, *evaluation);
     sections += groups_section(*evaluation);
   }
-  sections += provenance_section(record, options);
-  return page(title, heading + element("main", sections));
+  return whole_page(model, title, sections, options);
 }
 
 }  // namespace
@@ -173,4 +178,10 @@ Html report_page(const SupervisedModel& model, const ReportOptions& options) {
 
 std::string sparseflow::html_report(const SupervisedModel& model, const ReportOptions& options) {
   return report::report_page(model, options).markup();
+}
+
+std::string sparseflow::html_report(const RecommenderModel& model, const RecommenderEvaluation* evaluation,
+                                    const ReportOptions& options) {
+  const report::Html sections = report::recommender_sections(model, evaluation, options.evaluated_on);
+  return report::whole_page(model, "A recommender of " + model.columns().item, sections, options).markup();
 }

@@ -1,1 +1,1 @@
-sparseflow_library(trainers LINKS sf_linear sf_trees sf_embeddings)
+sparseflow_library(trainers LINKS sf_linear sf_trees sf_embeddings sf_recommender)

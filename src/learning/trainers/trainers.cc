@@ -4,6 +4,7 @@
 
 #include "learning/embeddings/trainer.h"
 #include "learning/linear/trainer.h"
+#include "learning/recommender/trainer.h"
 #include "learning/trees/trainer.h"
 
 namespace sparseflow {
@@ -13,6 +14,7 @@ const std::vector<Trainer>& all_trainers() {
       linear_trainer(),
       trees_trainer(),
       embeddings_trainer(),
+      recommender_trainer(),
   };
   return kTrainers;
 }

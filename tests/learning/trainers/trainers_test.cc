@@ -34,6 +34,7 @@ std::shared_ptr<Model> train_through_entry(const Trainer& trainer, const std::sh
   const std::unique_ptr<TrainingJob> job = trainer.make_job();
   for (const Option& option : job->options().all()) {
     if (option.name == "item" || option.name == "group") option.set(option.name);
+    if (option.name == "user") option.set("group");
   }
   SupervisedOptions* const supervised = job->supervised_options();
   if (start && supervised != nullptr) supervised->start_model = std::dynamic_pointer_cast<SupervisedModel>(start);

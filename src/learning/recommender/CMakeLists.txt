@@ -1,0 +1,1 @@
+sparseflow_library(recommender LINKS sf_training)
