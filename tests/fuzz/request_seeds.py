@@ -6,14 +6,14 @@ import shutil
 import subprocess
 import sys
 
-from program import PROGRAM, SOURCE, as_csv, houses, libsvm, reviews
+from program import PROGRAM, SOURCE, as_csv, houses, libsvm, purchases, reviews
 from protobuf import field, float_tensor, model_spec, shape_proto
 from text_graphs import write_model
 
 sys.path.append(str(SOURCE / "tests/front/serve"))
 from served_graphs import echo
 
-HOUSES, REVIEWS, SPARSE, WORDS, ECHO, ESTIMATOR = "123456"
+HOUSES, REVIEWS, SPARSE, WORDS, ECHO, ESTIMATOR, SHOP = "1234567"
 HOUSE = {"city": "Oslo", "size": 70.5, "rooms": None}
 SPARSE_TENSOR = {"indices": [[0, 2], [1, 1]], "values": [0.5, 1], "dense_shape": [2, 30]}
 
@@ -27,6 +27,7 @@ def write_served_models(folder):
         (REVIEWS, as_csv(reviews(60)), "linear --label stars --loss logistic --l2 1"),
         (SPARSE, libsvm([0, 1], 60), "linear --l2 1"),
         (WORDS, "".join(row[2] + "\n" for row in reviews(60)), "embeddings --dim 4 --epochs 1"),
+        (SHOP, as_csv(purchases(9)), "recommender --user customer --item product --order day"),
     ):
         (folder / "data").write_text(data)
         subprocess.run(
@@ -49,6 +50,9 @@ def rest_seeds():
         (f"{SPARSE}:explain", {"inputs": SPARSE_TENSOR}),
         (f"{WORDS}:similar", {"instances": ["box", {"tokens": ["the"], "minus": ["a"], "top": 2}]}),
         (f"{WORDS}:predict", {"instances": ["box"]}),
+        (f"{SHOP}:recommend", {"instances": ["c001", {"items": ["p05"], "weights": [2], "allow": "p06"}], "top": 2}),
+        (f"{SHOP}:recommend", {"user": 1, "bar": ["p01"], "explain": True}),
+        (f"{SHOP}:similar", {"items": ["p05"]}),
         (f"{ECHO}:predict", {"instances": [{"number": [[1, float("nan")]], "text": "é"}] * 2}),
         *((f"{ECHO}:predict", {"signature_name": name, "inputs": [[1, 2]]}) for name in ("int8", "uint64", "half")),
         (f"{ESTIMATOR}:classify", {"context": {"age": 3}, "examples": [{"hours": [1.5], "country": ["a"]}]}),

@@ -55,6 +55,9 @@ def seeds():
         ],
         "libsvm": [libsvm([0, 1], 9).encode(), b"+1 qid:3 9:1e3 2:nan # note\r\n-1 18446744073709551615:.5\n"],
         "text": ["a b\u00a0c é\nb a 3.5\n".encode(), b": title\na b c d\nb a d c\n"],
+        "events": [
+            b"user,item,day,n\na,x,2024-01-02,1\na,y,2024-01-03,2\nb,x,2024-01-02,0\n" + b"\n" * n for n in range(6)
+        ],
         "model": bodies,
         "checkpoint": [],  # the fuzzer writes its own
         "graph": [path.read_bytes() for path in sorted(MODELS.glob("*/model/*.pb"), key=os.path.getsize)[:4]]

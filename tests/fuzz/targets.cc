@@ -7,6 +7,7 @@
 #include "base/platform/file.h"
 #include "fuzz/requests.h"
 #include "learning/formats/text_source.h"
+#include "learning/recommender/item_list.h"
 #include "learning/training/checkpoint.h"
 #include "learning/training/model_file.h"
 #include "learning/training/trainings.h"
@@ -55,6 +56,26 @@ void text(std::string_view bytes) {
   train_embeddings(Corpus::read({path}), {.dim = 2, .window = 1, .min_count = 1, .epochs = 1}).evaluate_file(path);
 }
 
+void use_recommender(const RecommenderModel& model) {
+  html_report(model);
+  model.recommend({}, {.barred = {"p01"}, .explain = true});
+  model.recommend_to({.items = {model.items().back()}});
+}
+
+// The bytes are a log, and also a list of items.
+void events(std::string_view bytes) {
+  const std::string path = folder.write("events", bytes);
+  RecommenderOptions options;
+  options.order = bytes.size() % 2 == 0 ? "day" : "";
+  options.weight = bytes.size() % 3 == 0 ? "n" : "";
+  options.method = static_cast<RecommenderMethod>(bytes.size() % 5);
+  const RecommenderModel model = train_recommender_on_files({path}, options);
+  reopen(model);
+  use_recommender(model);
+  model.recommend({.events = model.read_events({path})});
+  recommender::read_item_list(path, model, "", Monitor::silent());
+}
+
 // The checksum is put right, or nothing would get past it.
 std::string sealed(const FileKind& kind, std::string_view body) {
   std::string bytes;
@@ -87,6 +108,8 @@ void model_file(std::string_view bytes) {
   const std::shared_ptr<Model> model = model_from_bytes(sealed(kind, bytes.substr(1)));
   if (const auto* embeddings = dynamic_cast<const EmbeddingsModel*>(model.get()))
     return void(embeddings->similar({"box"}));
+  if (const auto* recommender = dynamic_cast<const RecommenderModel*>(model.get()))
+    return use_recommender(*recommender);
   use_supervised(dynamic_cast<const SupervisedModel&>(*model));
 }
 
@@ -183,6 +206,7 @@ const std::map<std::string, void (*)(std::string_view)> kParsers = {
     {"json_lines", [](std::string_view bytes) { train_and_predict(bytes, FileFormat::JsonLines); }},
     {"libsvm", [](std::string_view bytes) { train_and_predict(bytes, FileFormat::Libsvm); }},
     {"text", text},
+    {"events", events},
     {"model", model_file},
     {"checkpoint", checkpoint},
     {"graph", graph},

@@ -64,6 +64,19 @@ def searches(queries=60, seed=0):
     return rows
 
 
+def purchases(customers=60, seed=0):
+    """Each customer goes along a ring of 40 products from somewhere, and now and then skips one."""
+    draw = random.Random(seed)
+    rows = []
+    for customer in range(customers):
+        product = draw.randrange(40)
+        for day in sorted(draw.sample(range(1, 29), draw.randint(4, 10))):
+            product = (product + draw.choice([1, 1, 1, 2])) % 40
+            rows.append([f"c{customer:03}", f"p{product:02}", f"2024-03-{day:02}", draw.randint(1, 3)])
+    draw.shuffle(rows)
+    return [["customer", "product", "day", "quantity"], *rows]
+
+
 def libsvm(labels, count=300, seed=0):
     draw = random.Random(seed)
     lines = []

@@ -8,6 +8,7 @@
 #include <cmath>
 #include <utility>
 
+#include "base/core/fail.h"
 #include "base/core/random.h"
 #include "base/math/matrix_product.h"
 #include "learning/recommender/methods.h"
@@ -81,6 +82,9 @@ class AlsFit {
       if (request_.stage.must_end()) break;
     }
     whiten(items_);
+    // No whitened vector is longer than 1, but for rounding.
+    const auto is_in_range = [](float value) { return std::abs(value) < 100; };
+    if (!std::ranges::all_of(items_.rows, is_in_range)) refuse("training diverged. Raise --l2, or lower --confidence");
     return {std::move(items_.rows), width_, confidence_};
   }
 

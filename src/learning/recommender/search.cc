@@ -114,11 +114,12 @@ class Search {
   }
 
   void blend_methods() {
+    constexpr double kNegligibleScore = 1e-15;
     TunedMethod& leader = choice_.methods.front();
     leader.share = 1;
     choice_.scores = *leader.scores;
     for (TunedMethod& method : std::span(choice_.methods).subspan(1)) {
-      const bool scores_something = method.scores->mean_score > 0 && leader.scores->mean_score > 0;
+      const bool scores_something = std::min(method.scores->mean_score, leader.scores->mean_score) > kNegligibleScore;
       if (scores_something && is_contender(method)) join_blend(method);
     }
     double total = 0;

@@ -20,7 +20,8 @@ std::vector<uint32_t> popular_order(const TrainingEvents& events) {
 }
 
 bool are_plausible(const ListScores& scores) {
-  return std::isfinite(scores.ndcg + scores.deep_ndcg + scores.mean_score) && scores.mean_score >= 0;
+  constexpr double kMaxMeanScore = 1e15;
+  return std::isfinite(scores.ndcg + scores.deep_ndcg) && scores.mean_score >= 0 && scores.mean_score < kMaxMeanScore;
 }
 
 }  // namespace

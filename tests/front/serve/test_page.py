@@ -128,12 +128,20 @@ class Page(ServerTest):
         self.run_program("train linear", self.write("a.svm", libsvm([0, 1], 60)), "--l2 1 -o sparse.model")
         corpus = self.write("corpus.txt", "".join(row[2] + "\n" for row in reviews(100)))
         self.run_program("train embeddings", corpus, "--dim 4 --epochs 1 -o words.model")
+        log = self.write("log.csv", [["user", "item"], ["a", "x"], ["a", "<y>"], ["b", "z"]])
+        self.run_program("train recommender", log, "-o shop.model")
         write_model(self.folder / "echo", echo())
         estimator = SOURCE / "tests/models/boosted_trees_classifier/model"
         commas = "x;y\n" + "".join(f"{at * 50},5;{at * 50},25\n" for at in range(60))
         self.run_program("train linear", self.write("b.csv", commas), "--l2 0.001 --bins 0 -o commas.model")
         server = self.serve(
-            f"{MODEL}=m.model", "commas.model", "sparse.model", "words.model", "echo", f"estimator={estimator}"
+            f"{MODEL}=m.model",
+            "commas.model",
+            "sparse.model",
+            "words.model",
+            "shop.model",
+            "echo",
+            f"estimator={estimator}",
         )
 
         with browser(self.folder / "profile") as tab:
@@ -155,6 +163,10 @@ class Page(ServerTest):
             tab.send("great")
             nearest = server.answer("words:similar", {"tokens": "great"})["neighbours"]
             self.assertEqual(tab.texts("#neighbours td:first-child"), [one["token"] for one in nearest])
+
+            tab.choose("shop")
+            tab.send("", "x")
+            self.assertEqual(tab.texts("#recommendations td:first-child"), ["<y>, after x", "z"])
 
             tab.choose("echo")
             tab.send("[1, 2]")

@@ -6,6 +6,7 @@
 #include "base/platform/file.h"
 #include "learning/embeddings/table.h"
 #include "learning/linear/weights.h"
+#include "learning/recommender/trainer.h"
 #include "learning/trees/forest.h"
 
 namespace sparseflow::testing {
@@ -86,6 +87,26 @@ Training embeddings(EmbeddingSampler sampler) {
   };
 }
 
+// It validates if the log has enough users.
+Training recommender_of(int users, const std::vector<std::pair<std::string, std::string>>& options) {
+  return [=](const std::string& checkpoint, const RunContext& context) {
+    std::vector<double> user_ids;
+    std::vector<double> item_ids;
+    for (int user = 0; user < users; ++user) {
+      for (const int step : {0, 1, 3}) {
+        user_ids.push_back(user);
+        item_ids.push_back((user + step) % 6);
+      }
+    }
+    const std::unique_ptr<TrainingJob> job = recommender_trainer().make_job();
+    job->options().set("checkpoint", checkpoint);
+    for (const auto& [name, value] : options) job->options().set(name, value);
+    job->take_data({.rows = Dataset{{Column::of_numbers("user", user_ids), Column::of_numbers("item", item_ids)}}},
+                   context);
+    return job->train(context);
+  };
+}
+
 struct StoppingMonitor : Monitor {
   explicit StoppingMonitor(int calls) : calls_left(calls) {}
   void progress(std::string_view, double, std::string_view) override {
@@ -99,17 +120,20 @@ struct StoppingMonitor : Monitor {
 }  // namespace
 
 const std::vector<Training>& trainings() {
-  static const std::vector<Training> all = {linear(2, LinearSolver::Sdca, 0.1),
-                                            linear(3, LinearSolver::Sdca, {}),
-                                            linear(3, LinearSolver::Newton, 0.1),
-                                            linear(2, LinearSolver::Newton, {}),
-                                            linear_with_added_terms(),
-                                            trees(2, false),
-                                            trees(3, true),
-                                            ranker(ModelKind::Linear),
-                                            ranker(ModelKind::Trees),
-                                            embeddings(EmbeddingSampler::Unigram),
-                                            embeddings(EmbeddingSampler::LearnedUnigram)};
+  static const std::vector<Training> all = {
+      linear(2, LinearSolver::Sdca, 0.1),
+      linear(3, LinearSolver::Sdca, {}),
+      linear(3, LinearSolver::Newton, 0.1),
+      linear(2, LinearSolver::Newton, {}),
+      linear_with_added_terms(),
+      trees(2, false),
+      trees(3, true),
+      ranker(ModelKind::Linear),
+      ranker(ModelKind::Trees),
+      embeddings(EmbeddingSampler::Unigram),
+      embeddings(EmbeddingSampler::LearnedUnigram),
+      recommender_of(20, {{"method", "ease"}}),
+      recommender_of(3, {{"method", "als"}, {"factors", "2"}, {"iterations", "3"}})};
   return all;
 }
 

@@ -1,0 +1,1 @@
+sparseflow_test(recommender LINKS sf_interchange)
