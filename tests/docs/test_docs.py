@@ -7,7 +7,7 @@ import shutil
 import subprocess
 import sys
 
-from program import BUILD, SOURCE, ProgramTest, houses, libsvm, reviews, searches
+from program import BUILD, SOURCE, ProgramTest, houses, libsvm, purchases, reviews, searches
 from serving import Server
 
 sys.path.append(str(SOURCE / "scripts"))
@@ -37,6 +37,7 @@ class Docs(ProgramTest):
         self.write("new_searches.csv", searches(20, seed=1))
         self.write("news.svm", libsvm([0, 1]))
         self.write("corpus.txt", "".join(row[2] + "\n" for row in reviews(2000)))
+        self.write("orders.csv", purchases())
         self.write("ratings.csv", [["user", "movie", "time"], *([i // 20, i * i % 31, i] for i in range(2000))])
         shutil.copytree(SOURCE / "tests/models/boosted_trees_classifier/model", self.folder / "old_model")
         shutil.copytree(SOURCE / "tests/models/module_embedding_top_k/model", self.folder / "recommender")
@@ -91,7 +92,9 @@ class Docs(ProgramTest):
             "train linear",
             "train trees",
             "train embeddings",
+            "train recommender",
             "predict",
+            "recommend",
             "evaluate",
             "inspect",
             "export",

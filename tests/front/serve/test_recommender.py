@@ -16,7 +16,7 @@ class Recommender(ServerTest):
         options = "--user customer --item product --order day --validate 0 -o shop.model"
         self.run_program("train recommender", self.write("log.csv", purchases(30)), options)
         server = self.serve("shop.model")
-        self.assertEqual(server.answer("shop/metadata")["kind"], "recommender")
+        self.assertEqual(server.answer("shop/metadata")["metadata"]["kind"], "recommender")
         known = self.printed("--user c001 --top 3")
         self.assertEqual(server.answer("shop:recommend", {"user": "c001", "top": 3}), {"recommendations": known})
 
