@@ -21,6 +21,8 @@ COMMANDS = {
     "terms_v2": "predict terms.v2 terms.csv --explain",
     # It encodes a date's day, and the day's pair with a shop.
     "trees_days": "predict trees_days.v2 days.csv --explain",
+    # It blends links and vectors.
+    "recommender": "recommend recommender.v2 --user c001,c002,nobody --top 4 --explain",
 }
 TREES = "train trees rows.svm --trees 40 --max-leaves 3"
 LINEAR = "train linear rows.svm --l2 1 --solver sdca --tolerance 1e-6 --threads 1"

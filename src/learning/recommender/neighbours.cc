@@ -51,9 +51,10 @@ struct PairWeights {
     forward = {tied};
     backward = {tied};
     for (size_t distance = 1; distance <= window; ++distance) {
-      const double nearness = 1 - static_cast<double>(distance - 1) / settings.window;
+      // Steep at first for the very next items, and with a long tail for those after them.
+      const double nearness = std::pow(1 - static_cast<double>(distance - 1) / settings.window, 4);
       forward.push_back(static_cast<float>(nearness));
-      if (settings.backward > 0) backward.push_back(static_cast<float>(settings.backward * nearness));
+      backward.push_back(static_cast<float>(settings.backward * nearness));
     }
   }
 

@@ -4,6 +4,7 @@
 #include "learning/recommender/search.h"
 
 #include <algorithm>
+#include <cmath>
 #include <functional>
 #include <utility>
 
@@ -12,11 +13,16 @@ namespace {
 
 double merit_of(const ListScores& scores) { return scores.ndcg + scores.deep_ndcg; }
 
-// A smaller gain is likely noise, and the first settings are good on most logs.
-bool is_clearly_better(const ListScores& scores, const ListScores& best) {
-  constexpr double kMinGain = 0.005;
-  return merit_of(scores) > (1 + kMinGain) * merit_of(best);
+// A smaller gain is not worth another method's time and memory.
+constexpr double kMinGain = 0.005;
+
+bool is_better(const ListScores& scores, const ListScores& best, double min_gain = kMinGain) {
+  return merit_of(scores) > (1 + min_gain) * merit_of(best);
 }
+
+// The first settings suit most logs, so one changes only for a gain that is unlikely to be noise. Between near
+// settings, the standard error of the relative gain is a few tenths over the root of the number of users.
+double min_gain_for_setting(size_t users) { return std::max(kMinGain, 0.6 / std::sqrt(static_cast<double>(users))); }
 
 class Search {
  public:
@@ -73,7 +79,9 @@ class Search {
       const ListScores scores = run_trial({settings});
       // Where histories are shorter than the window, say, several values do alike and a further one may do better.
       const bool is_worse = merit_of(scores) < merit_of(*best.scores);
-      if (is_clearly_better(scores, *best.scores)) best = {.settings = settings, .scores = scores};
+      if (is_better(scores, *best.scores, min_gain_for_setting(holdout_.users()))) {
+        best = {.settings = settings, .scores = scores};
+      }
       keep_best_fits();
       if (is_worse) break;
     }
@@ -137,7 +145,7 @@ class Search {
       blend.push_back(method.settings);
       blend.back().weight = share * scale;
       const ListScores scores = run_trial(blend);
-      if (!is_clearly_better(scores, choice_.scores)) return;
+      if (!is_better(scores, choice_.scores)) return;
       choice_.scores = scores;
       method.settings = blend.back();
       method.share = share;
@@ -148,7 +156,7 @@ class Search {
     // With fewer, the popular items may well win by chance.
     constexpr size_t kMinUsers = 200;
     return options_.method == Method::Auto && holdout_.users() >= kMinUsers &&
-           is_clearly_better(choice_.popular_scores, choice_.scores);
+           is_better(choice_.popular_scores, choice_.scores);
   }
 
   const Holdout& holdout_;

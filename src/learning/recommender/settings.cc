@@ -25,10 +25,10 @@ std::vector<Parameter> neighbours_parameters(const RecommenderOptions& options) 
   const Parameter source_discount{"source_discount", &Settings::source_discount, {0.2, 0.5, 0.75, 1}, 0.75};
   const Parameter user_discount{"user_discount", &Settings::user_discount, {0, 0.5, 1}, 0};
   if (options.order.empty()) return {discount, source_discount, user_discount};
-  return {unless_given(options.window, {"window", &Settings::window, {1, 3, 10, 30, 100, 300}, 100}),
+  return {unless_given(options.window, {"window", &Settings::window, {1, 4, 15, 60, 200, 600}, 200}),
           recency_parameter(options),
           discount,
-          {"backward", &Settings::backward, {0, 0.3, 1}, 0.3},
+          {"backward", &Settings::backward, {0.1, 0.3, 1}, 0.3},
           source_discount,
           user_discount};
 }

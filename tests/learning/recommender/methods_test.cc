@@ -93,7 +93,7 @@ TEST(Neighbours, CountPairsWithinTheWindow) {
       for (const Event& to : histories[user]) {
         const double ahead = static_cast<double>(from.age) - to.age;
         if (from.item == to.item || std::abs(ahead) > 5) continue;
-        const double nearness = ahead == 0 ? 0.65 : (1 - (std::abs(ahead) - 1) / 5) * (ahead > 0 ? 1 : 0.3);
+        const double nearness = ahead == 0 ? 0.65 : std::pow(1 - (std::abs(ahead) - 1) / 5, 4) * (ahead > 0 ? 1 : 0.3);
         expected[from.item][to.item] += nearness * from.value * to.value / std::sqrt(histories[user].size()) /
                                         std::pow(popularity[from.item] + 5, 0.7) /
                                         std::pow(popularity[to.item] + 5, 0.4);
@@ -241,10 +241,14 @@ TEST(Als, ReachesTheScoresOfExactAlternation) {
   use_simd_target("");
 }
 
-TEST(Als, TakesMoreFactorsThanItemsWithAlmostNoPenalty) {
-  const Part part =
-      fit(drawn_histories(9, 3, 3, 4), {.method = Method::Als, .l2 = 1e-6, .factors = 40, .confidence = 1e4});
-  EXPECT_TRUE(std::ranges::all_of(part.factors->rows, [](float value) { return std::abs(value) < 10; }));
+TEST(Als, TakesMoreFactorsThanItemsAtTheEdgesOfTheSearch) {
+  for (const auto& [users, items] : {std::pair(9, 3), std::pair(400, 3), std::pair(20, 30), std::pair(1, 1)}) {
+    for (const auto& [l2, confidence] : {std::pair(0.3, 300.0), std::pair(0.3, 1.0), std::pair(1000.0, 1.0)}) {
+      const FitSettings settings{.method = Method::Als, .l2 = l2, .factors = 32, .confidence = confidence};
+      const Part part = fit(drawn_histories(users, items, 5, 4), settings);
+      EXPECT_LE(std::ranges::max(part.factors->norms), 1.01);
+    }
+  }
 }
 
 class Ranking : public ::testing::Test {
