@@ -51,7 +51,16 @@ _MODULE_OF_ESTIMATOR = {
 
 def load(
     path: PathLike,
-) -> LinearClassifier | LinearRegressor | TreesClassifier | TreesRegressor | LinearRanker | TreesRanker | Embeddings | Recommender:
+) -> (
+    LinearClassifier
+    | LinearRegressor
+    | TreesClassifier
+    | TreesRegressor
+    | LinearRanker
+    | TreesRanker
+    | Embeddings
+    | Recommender
+):
     """Opens a model file, from Python or from the command line, as a fitted estimator."""
     model = _native.load_model(os.fspath(path))
     for name in _MODULE_OF_ESTIMATOR:

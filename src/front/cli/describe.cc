@@ -29,8 +29,15 @@ std::string column_table(const SupervisedModel& model, size_t max_columns) {
 }
 
 std::string method_table(const TrainingRecord& record) {
-  const TableRows rows = method_rows(record);
-  return rows.size() > 1 ? "\n" + format_table(rows, /*text_columns=*/2) : "";
+  TableRows rows = method_rows(record);
+  if (rows.size() == 1) return "";
+  // The settings are too wide for a cell.
+  std::string settings;
+  for (std::vector<std::string>& row : rows) {
+    if (&row != &rows.front()) settings += fmt::format("For {}: {}.\n", row[0], printable(row[1]));
+    row.erase(row.begin() + 1);
+  }
+  return fmt::format("\n{}\n{}", format_table(rows), settings);
 }
 
 // A record holds every outcome as a double, and the trainer knows which mean something else.

@@ -59,7 +59,7 @@ class ListNotes {
 
   void tell(Monitor& monitor, size_t top) const {
     if (without_history_.count > 0) {
-      monitor.note(fmt::format("no event of a known item tells the taste of {}, so the most popular items are listed",
+      monitor.note(fmt::format("listed the most popular items for {}, of whom no event with a known item is on record",
                                phrase_of(without_history_)));
     }
     if (filled_.count > 0) {
