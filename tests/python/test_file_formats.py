@@ -201,6 +201,17 @@ class Types(FormatsTest):
         self.assertEqual(self.kinds("a.parquet --numeric rooms,id"), dict.fromkeys(["rooms", "size", "id"], "number"))
         self.assertEqual(self.predictions("kinds.model a.parquet --keep id")[1]["id"], str(1001**2))
 
+    def test_durations_are_seconds(self):
+        table = pa.table({"wait": [datetime.timedelta(i, 7.5) for i in range(9)], "y": np.arange(9) / 2})
+        self.run_program(LINEAR, "m", self.parquet("a.parquet", table))
+        WRITERS["duckdb.parquet"](table, self.folder / "b.parquet")
+        self.assertEqual(self.values("m b.parquet"), self.values("m a.parquet"))
+        self.assertEqual(self.predictions("m b.parquet --keep wait")[1]["wait"], "86407.5")
+
+    def test_keeping_a_feature_does_not_change_its_value(self):
+        self.run_program(LINEAR, "m", self.parquet("a.parquet", sales()))
+        self.assertEqual(self.values("m a.parquet --keep size,seen,rooms"), self.values("m a.parquet"))
+
     def test_missing_numbers_are_matched_as_stored(self):
         for name, gap in (("gaps", None), ("marks", -99.9)):
             self.parquet(name, {"x": pa.array([1, 2, gap, 4] * 9, pa.float32()), "y": [1.5, 2, 9, 4] * 9})
@@ -264,6 +275,9 @@ class JsonLines(FormatsTest):
         ):
             self.assert_fails(f"{LINEAR} m {self.write('a', good + line)}", "a:3", cause)
         self.assert_fails(f"{LINEAR} m {self.write('a', json.dumps([{'y': 1}], indent=1))}", "lines=True")
+        self.assert_fails(
+            f"{LINEAR} m {self.write('a', sales().select(['id', 'y']).to_pandas().to_json())}", "lines=True"
+        )
 
 
 class Folders(FormatsTest):

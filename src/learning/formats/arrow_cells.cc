@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <array>
 #include <bit>
 #include <cmath>
 #include <cstddef>
@@ -211,6 +212,11 @@ double ArrowCells::number(int64_t position) const {
       return static_cast<double>(unsigned_integer(position));
     case ArrowLayout::Decimal:
       return decimal(position);
+    case ArrowLayout::ParquetInterval: {
+      constexpr double kDaysAMonth = 30;  // as in SQL
+      const auto [months, days, milliseconds] = at<std::array<uint32_t, 3>>(position);
+      return (months * kDaysAMonth + days) * kSecondsADay + milliseconds / 1e3;
+    }
     default:
       return NAN;
   }

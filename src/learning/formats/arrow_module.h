@@ -27,6 +27,9 @@ struct ArrowFailure : std::runtime_error {
   using std::runtime_error::runtime_error;
 };
 
+// The extension type by which the module marks Parquet's intervals, which Arrow reads as mere bytes.
+inline constexpr const char* kParquetIntervalName = "sparseflow.parquet_interval";
+
 // Several threads may use it at once. It starts none of its own.
 class ArrowFile {
  public:

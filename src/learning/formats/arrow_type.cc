@@ -8,6 +8,7 @@
 
 #include "base/core/fail.h"
 #include "base/core/text.h"
+#include "learning/formats/arrow_module.h"
 #include "learning/table/dates.h"
 
 namespace sparseflow {
@@ -61,6 +62,8 @@ std::optional<ArrowType> fixed_bytes_type(const ArrowSchema& schema, std::string
   constexpr size_t kUuidBytes = 16;
   const auto bytes = static_cast<size_t>(whole_parameter(width));
   const std::string_view extension = metadata_value(schema, "ARROW:extension:name");
+  if (extension == kParquetIntervalName && bytes == 3 * sizeof(uint32_t))
+    return ArrowType{.layout = ArrowLayout::ParquetInterval, .meaning = ArrowMeaning::Duration, .bytes = bytes};
   const bool is_uuid = extension == "arrow.uuid" && bytes == kUuidBytes;
   // The bytes of another extension may be anything, such as pointers to Python objects.
   if (!extension.empty() && !is_uuid) return std::nullopt;

@@ -24,6 +24,7 @@ enum class ArrowLayout {
   View,
   FixedBytes,
   Uuid,
+  ParquetInterval,  // months, days and milliseconds, as DuckDB stores a duration
   List,
   FixedList
 };

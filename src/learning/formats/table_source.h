@@ -30,6 +30,9 @@ struct ReadRequest {
   TableParser::BlankRows blank_rows = TableParser::BlankRows::Skip;
   // Where a format that has no dates may hold them as numbers. They are spelt as dates, so their builders take strings.
   std::span<const size_t> date_columns;
+  // Empty, or like `columns`: a second builder, of strings, for a column that is stored as numbers and is read as
+  // those.
+  std::span<ColumnBuilder* const> copies;
 };
 
 // A source starts at its first row. A reader looks at its names and first rows, may take_share(), and then calls

@@ -158,18 +158,27 @@ class ArrowTable final : public TableSource {
     constexpr int64_t kMaxRowsAtOnce = 1 << 16;  // an IPC file may be one batch
     constexpr int64_t kMinRowsForThreads = 1000;
     std::vector<ArrowColumnReader> readers;
-    for (const int column : lane.columns) readers.emplace_back(*request.columns[column], reading_);
+    std::vector<size_t> positions;  // of each reader's column in the lane
+    for (size_t position = 0; position < lane.columns.size(); ++position) {
+      const int column = lane.columns[position];
+      for (ColumnBuilder* builder :
+           {request.columns[column], request.copies.empty() ? nullptr : request.copies[column]}) {
+        if (builder == nullptr) continue;
+        readers.emplace_back(*builder, reading_);
+        positions.push_back(position);
+      }
+    }
     for (int64_t done = 0; done < count;) {
       report(static_cast<double>(done) / static_cast<double>(count));
       const ArrowArray batch = rows_from(lane, next_row_ + done, std::min(count - done, kMaxRowsAtOnce));
-      if (batch.n_children != std::ssize(readers)) throw ArrowFailure("a batch lacks a column");
+      if (batch.n_children != std::ssize(lane.columns)) throw ArrowFailure("a batch lacks a column");
       const bool is_small = readers.size() == 1 || batch.length < kMinRowsForThreads;
       pool.serial_if(is_small).parallel_for(
-          readers.size(), [&](size_t reader, int) { read_column(readers[reader], lane, batch, reader); });
+          readers.size(), [&](size_t reader, int) { read_column(readers[reader], lane, batch, positions[reader]); });
       done += batch.length;
     }
     for (size_t reader = 0; reader < readers.size(); ++reader)
-      stored_[lane.columns[reader]].has_values |= readers[reader].has_met_values();
+      stored_[lane.columns[positions[reader]]].has_values |= readers[reader].has_met_values();
     if (next_row_ + count == end_row_) lane.stream.reset();
   }
 

@@ -1,6 +1,7 @@
 #include "learning/inference/batch_reader.h"
 
 #include <algorithm>
+#include <map>
 #include <utility>
 
 #include "base/core/fail.h"
@@ -170,41 +171,64 @@ CellMode BatchReader::cell_mode(size_t wanted) const {
   return CellMode::Strings;
 }
 
+// Numbers that a file stores as such have a builder apart from any copy of them as text, so that they stay exact.
+bool BatchReader::reads_stored_numbers(size_t wanted) const {
+  return source_->stored(*fields_[wanted]).holds_numbers() && reads_plain_numbers(wanted);
+}
+
+Column BatchReader::finished(ColumnBuilder& builder, size_t field) const {
+  const StoredColumn stored = source_->stored(field);
+  Column column = std::move(builder).finish();
+  apply_stored_type(column, stored, Collective());
+  column.style.arrow_type = stored.arrow_type;
+  return column;
+}
+
 Dataset BatchReader::read_cells() {
   std::vector<std::optional<ColumnBuilder>> builders(width_);
+  std::map<size_t, ColumnBuilder> stored_numbers;  // by field
   std::vector<ColumnBuilder*> by_field(width_);
   std::vector<size_t> date_columns;
   for (size_t wanted = 0; wanted < fields_.size(); ++wanted) {
     if (!fields_[wanted]) continue;
     const size_t field = *fields_[wanted];
+    const Wanted& column = expected_.columns[wanted];
+    if (reads_stored_numbers(wanted)) {
+      stored_numbers.try_emplace(field, column.name, cell_mode(wanted), context_.memory);
+      continue;
+    }
     // A field that is wanted twice is read as strings, from which any kind can be made.
     const CellMode mode = builders[field] ? CellMode::Strings : cell_mode(wanted);
-    builders[field].emplace(expected_.columns[wanted].name, mode, context_.memory);
+    builders[field].emplace(column.name, mode, context_.memory);
     by_field[field] = &*builders[field];
-    if (expected_.columns[wanted].kind == ColumnKind::Date && options_.date_format.empty())
-      date_columns.push_back(field);
+    if (column.kind == ColumnKind::Date && options_.date_format.empty()) date_columns.push_back(field);
   }
+  std::vector<ColumnBuilder*> copies(width_);
+  for (auto& [field, builder] : stored_numbers) copies[field] = std::exchange(by_field[field], &builder);
 
   const bool keeps_last_blank_rows = expected_.is_verbatim && width_ > 1;
   const ReadRequest request{
       .columns = by_field,
       .max_bytes = source_->is_sparse() ? kSparseBatchBytes : kTableBatchBytes,
       .blank_rows = keeps_last_blank_rows ? TableParser::BlankRows::KeepAll : TableParser::BlankRows::Keep,
-      .date_columns = date_columns};
+      .date_columns = date_columns,
+      .copies = copies};
   TableRows rows{.sparse = SparseRowsBuilder(context_.memory)};
   source_->read(request, rows, context_);
   for (const std::string& note : rows.notes) context_.monitor.note(note);
 
   std::vector<Column> columns(width_);
   for (size_t field = 0; field < width_; ++field) {
-    if (!builders[field]) continue;
-    const StoredColumn stored = source_->stored(field);
-    columns[field] = std::move(*builders[field]).finish();
-    apply_stored_type(columns[field], stored, Collective());
-    columns[field].style.arrow_type = stored.arrow_type;
+    if (builders[field]) columns[field] = finished(*builders[field], field);
   }
+  std::map<size_t, Column> numbers;
+  for (auto& [field, builder] : stored_numbers) numbers[field] = finished(builder, field);
   Dataset batch{.origins = std::move(rows.origins)};
-  for (const std::optional<size_t>& field : fields_) batch.columns.push_back(field ? columns[*field] : Column());
+  batch.columns.resize(fields_.size());
+  for (size_t wanted = 0; wanted < fields_.size(); ++wanted) {
+    if (const std::optional<size_t> field = fields_[wanted])
+      batch.columns[wanted] = reads_stored_numbers(wanted) ? numbers[*field] : columns[*field];
+  }
   batch.queries = rows.sparse.take_queries();
   for (size_t wanted = 0; wanted < fields_.size(); ++wanted) {
     const Wanted& column = expected_.columns[wanted];

@@ -51,6 +51,8 @@ class BatchReader {
   void expand_lists(const ColumnNames& names);
   bool is_libsvm_query(const Wanted& column) const;
   bool reads_plain_numbers(size_t wanted) const;
+  bool reads_stored_numbers(size_t wanted) const;
+  Column finished(ColumnBuilder& builder, size_t field) const;
   CellMode cell_mode(size_t wanted) const;
   Dataset read_cells();
   ColumnSpec infer_from_first_batch(size_t wanted, Dataset& batch) const;

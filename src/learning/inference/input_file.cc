@@ -38,12 +38,7 @@ std::unique_ptr<TableSource> open_by_format(ByteSource bytes, const FileOptions&
   const bool is_guessed = options.format == FileFormat::Auto;
   if (options.format == FileFormat::JsonLines || (is_guessed && starts_as_json_lines(text->sample())))
     return open_json_lines(std::move(text), options);
-  if (is_guessed && starts_as_json_list(text->sample())) {
-    refuse(
-        "{} is one JSON list. Write an object on each line, as to_json(orient=\"records\", lines=True) and jq -c .[] "
-        "do",
-        text->name());
-  }
+  if (is_guessed && starts_as_json_list(text->sample())) refuse_json_document(text->name());
   if (is_read_as_libsvm(text->sample(), options.format, request)) return open_libsvm(std::move(text));
   return open_csv(std::move(text), options, request.hints, monitor);
 }

@@ -24,6 +24,9 @@ class JsonTable final : public TextTable {
       : TextTable(std::move(source)), missing_words_(possible_entries(options.missing)) {
     add_to_survey(text().sample(), /*first_line=*/1, survey_);
     list_columns();
+    const auto is_nested = [](const StoredColumn& column) { return column.type == StoredType::Unreadable; };
+    if (!stored_.empty() && count_line_feeds(text().sample()) <= 1 && std::ranges::all_of(stored_, is_nested))
+      refuse_json_document(name());
   }
 
   bool is_sparse() const override { return false; }
@@ -179,6 +182,11 @@ class JsonTable final : public TextTable {
 };
 
 }  // namespace
+
+void refuse_json_document(const std::string& file_name) {
+  refuse(R"({} is one JSON document. Write an object on each line, as to_json(orient="records", lines=True) does)",
+         file_name);
+}
 
 std::unique_ptr<TableSource> open_json_lines(std::unique_ptr<TextSource> text, const FileOptions& options) {
   return std::make_unique<JsonTable>(std::move(text), options);

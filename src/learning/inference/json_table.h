@@ -9,4 +9,7 @@ namespace sparseflow {
 
 std::unique_ptr<TableSource> open_json_lines(std::unique_ptr<TextSource> text, const FileOptions& options);
 
+// For a whole table in one list or object.
+[[noreturn]] void refuse_json_document(const std::string& file_name);
+
 }  // namespace sparseflow

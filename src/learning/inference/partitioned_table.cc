@@ -57,6 +57,7 @@ class PartitionedTable final : public TableSource {
     std::erase_if(date_columns, [&](size_t column) { return column >= width_; });
     ReadRequest of_part = request;
     of_part.columns = request.columns.first(width_);
+    if (!request.copies.empty()) of_part.copies = request.copies.first(width_);
     of_part.date_columns = date_columns;
     const size_t first_row = rows.count;
     part_->read(of_part, rows, context);

@@ -1,6 +1,7 @@
 // A Parquet file as C streams, each of one row group.
 
 #include <arrow/c/bridge.h>
+#include <arrow/util/key_value_metadata.h>
 #include <parquet/arrow/reader.h>
 #include <parquet/arrow/schema.h>
 #include <parquet/exception.h>
@@ -9,6 +10,7 @@
 
 #include <algorithm>
 #include <mutex>
+#include <numeric>
 
 #include "learning/formats/arrow/parts.h"
 
@@ -62,7 +64,9 @@ class ParquetFile final : public ArrowFile {
   void export_schema(ArrowSchema& schema) const override {
     std::shared_ptr<arrow::Schema> found;
     check(plain_reader_->GetSchema(&found));
-    check(arrow::ExportSchema(*found, &schema));
+    std::vector<int> columns(found->num_fields());
+    std::iota(columns.begin(), columns.end(), 0);
+    check(arrow::ExportSchema(*with_intervals_marked(*found, columns), &schema));
   }
 
   int64_t export_stream(std::span<const int> columns, int64_t row, int64_t batch_rows,
@@ -90,11 +94,24 @@ class ParquetFile final : public ArrowFile {
       if (batch) check(batch->Validate());
       return batch;
     };
-    export_batches(batches->schema(), next, stream);
+    export_batches(with_intervals_marked(*batches->schema(), columns), next, stream);
     return group_starts_[group];
   }
 
  private:
+  // `columns` says which of the file's the schema has.
+  std::shared_ptr<arrow::Schema> with_intervals_marked(const arrow::Schema& schema,
+                                                       std::span<const int> columns) const {
+    arrow::FieldVector fields = schema.fields();
+    for (size_t i = 0; i < std::min(fields.size(), columns.size()); ++i) {
+      const parquet::arrow::SchemaField& stored = plain_reader_->manifest().schema_fields.at(columns[i]);
+      if (!stored.is_leaf() || !metadata_->schema()->Column(stored.column_index)->logical_type()->is_interval())
+        continue;
+      fields[i] = fields[i]->WithMetadata(arrow::key_value_metadata({"ARROW:extension:name"}, {kParquetIntervalName}));
+    }
+    return arrow::schema(std::move(fields), schema.metadata());
+  }
+
   std::unique_ptr<parquet::arrow::FileReader> make_reader(bool keeps_dictionaries) const {
     parquet::ArrowReaderProperties properties(/*use_threads=*/false);
     properties.set_pre_buffer(false);
