@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import subprocess
 import sys
 import tempfile
 import timeit
@@ -15,6 +16,9 @@ from measure import PROGRAM, judge, run, verdict
 
 ROWS = 5_800_000
 ROUNDS = 3
+# The first read is in a new process, as ours is. The second reuses its memory, which the system need not clear again.
+_READ_PARQUET = """import sys, timeit, pyarrow.dataset, pyarrow.parquet
+print(*timeit.repeat(lambda: pyarrow.parquet.read_table(sys.argv[1]), number=1, repeat=2))"""
 
 
 def drawn_table() -> polars.DataFrame:
@@ -39,8 +43,11 @@ def seconds_to_read(table: Path, model: Path) -> float:
 
 def reading_parquet(table: Path, model: Path) -> None:
     ours = seconds_to_read(table, model)
-    theirs = min(timeit.repeat(lambda: pyarrow.parquet.read_table(table), number=1, repeat=ROUNDS))
-    judge(f"reading {table.name}, over pyarrow's time", ours / theirs, at_most=1.2, detail=f"{theirs:.2f} s")
+    command = [sys.executable, "-c", _READ_PARQUET, str(table)]
+    runs = [list(map(float, subprocess.check_output(command).split())) for _ in range(ROUNDS)]
+    first, again = np.min(runs, axis=0)
+    detail = f"{first:.2f} s; {ours / again:.2f} over its second read"
+    judge(f"reading {table.name}, over pyarrow's time", ours / first, at_most=1.2, detail=detail)
 
 
 def reading_csv(table: Path, model: Path) -> None:
@@ -76,6 +83,8 @@ def main() -> int:
         reading_parquet(whole, model)
         rows.write_parquet(folder / "polars.parquet")
         reading_parquet(folder / "polars.parquet", model)
+        rows.select(polars.selectors.numeric()).write_parquet(folder / "numbers.parquet", compression="snappy")
+        reading_parquet(folder / "numbers.parquet", folder / "other.model")
         tenth = folder / "tenth.parquet"
         pyarrow.parquet.write_table(rows.head(ROWS // 10).to_arrow(), tenth)
         predicting(tenth, [whole], model, folder / "predictions.parquet")

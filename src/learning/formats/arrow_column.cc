@@ -18,7 +18,7 @@ bool has_long_integers(const ArrowType& type, const std::vector<double>& numbers
   const bool is_exact_type = type.layout != ArrowLayout::Float && type.meaning == ArrowMeaning::Number;
   const bool is_wide = type.bytes >= sizeof(int64_t);
   const auto is_long = [](double value) { return std::abs(value) >= kMinInexactInteger; };
-  return is_exact_type && is_wide && std::ranges::any_of(numbers, is_long);
+  return is_exact_type && is_wide && std::ranges::count_if(numbers, is_long) > 0;
 }
 
 bool is_null_at(const ArrowCells& cells, int64_t position) {

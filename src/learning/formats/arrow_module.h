@@ -39,6 +39,8 @@ class ArrowFile {
   virtual void export_schema(ArrowSchema& schema) const = 0;
   // Whether a stream for each column costs no more than one for all.
   virtual bool stores_columns_apart() const = 0;
+  // About how many bytes a row of the column takes in the file, before compression.
+  virtual double bytes_of_row(int column) const = 0;
   // A stream of these columns, which must ascend, that holds `row`. It returns the row that the stream starts at. The
   // stream may end before the file does, and may encode a column otherwise than the file's schema says.
   virtual int64_t export_stream(std::span<const int> columns, int64_t row, int64_t batch_rows,

@@ -1,6 +1,7 @@
 #include "learning/inference/arrow_table.h"
 
 #include <algorithm>
+#include <functional>
 #include <utility>
 
 #include "base/core/fail.h"
@@ -67,7 +68,7 @@ class ArrowTable final : public TableSource {
   FileVersion version() const override { return file_.name() == name_ ? version_ : FileVersion(); }
 
   void read(const ReadRequest& request, TableRows& rows, const RunContext& context) override {
-    if (lanes_.empty()) make_lanes(request);
+    if (lanes_.empty()) naming_failures([&] { make_lanes(request); });
     const size_t max_rows = std::max<size_t>(request.max_bytes / bytes_of_row_, 1);
     const auto count = static_cast<int64_t>(std::min<size_t>(end_row_ - next_row_, max_rows));
     rows.origins.files.push_back(name_);
@@ -119,11 +120,16 @@ class ArrowTable final : public TableSource {
     for (size_t column = 0; column < request.columns.size(); ++column) {
       if (request.columns[column] != nullptr) wanted.push_back(static_cast<int>(column));
     }
-    const size_t stored_bytes = version_.size / std::max<int64_t>(arrow_file_->rows(), 1);
-    bytes_of_row_ = std::max({sizeof(double) * wanted.size(), stored_bytes, size_t{1}});
+    std::vector<double> bytes(request.columns.size());
+    double all_bytes = 1;
+    for (const int column : wanted) {
+      bytes[column] = arrow_file_->bytes_of_row(column);
+      all_bytes += std::clamp<double>(bytes[column], sizeof(double), UINT32_MAX);
+    }
+    bytes_of_row_ = static_cast<size_t>(all_bytes);
     if (arrow_file_->stores_columns_apart()) {
-      // Strings take longest, so that threads finish together if those come first.
-      std::ranges::stable_partition(wanted, [&](int column) { return request.columns[column]->takes_strings(); });
+      // Threads finish together if the largest columns come first.
+      std::ranges::stable_sort(wanted, std::greater(), [&](int column) { return bytes[column]; });
       for (const int column : wanted) lanes_.push_back({.columns = {column}});
     } else if (!wanted.empty()) {
       lanes_.push_back({.columns = wanted});
@@ -132,8 +138,9 @@ class ArrowTable final : public TableSource {
 
   // Up to `max_rows` from `row` on, and at least one.
   ArrowArray rows_from(Lane& lane, int64_t row, int64_t max_rows) const {
-    // A batch of one column stays in the cache while it is converted.
-    constexpr size_t kMaxBatchRows = 1 << 14;
+    // A batch of one column stays in the cache while it is converted. Each has a copy of any dictionary, so smaller
+    // ones cost more.
+    constexpr size_t kMaxBatchRows = 1 << 15;
     constexpr size_t kMaxBatchBytes = 16 << 20;
     while (true) {
       if (!lane.stream) {

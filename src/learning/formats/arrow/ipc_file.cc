@@ -29,49 +29,19 @@ std::shared_ptr<arrow::RecordBatch> validated(std::shared_ptr<arrow::RecordBatch
 
 class IpcFile final : public ArrowFile {
  public:
-  explicit IpcFile(std::shared_ptr<arrow::io::RandomAccessFile> file) : file_(std::move(file)) {
-    const auto reader = open({});
-    schema_ = reader->schema();
-    rows_ = checked(reader->CountRows());
-  }
-
-  int64_t rows() const override { return rows_; }
-  bool stores_columns_apart() const override { return false; }
-  void export_schema(ArrowSchema& schema) const override { check(arrow::ExportSchema(*schema_, &schema)); }
-
-  int64_t export_stream(std::span<const int> columns, int64_t /*row*/, int64_t /*batch_rows*/,
-                        ArrowArrayStream& stream) const override {
-    const auto reader = open(columns);
-    const auto next = [reader, number = 0]() mutable -> std::shared_ptr<arrow::RecordBatch> {
-      if (number == reader->num_record_batches()) return nullptr;
-      return validated(checked(reader->ReadRecordBatch(number++)));
-    };
-    export_batches(reader->schema(), next, stream);
-    return 0;
-  }
-
- private:
-  std::shared_ptr<arrow::ipc::RecordBatchFileReader> open(std::span<const int> columns) const {
-    return checked(arrow::ipc::RecordBatchFileReader::Open(file_, options_for(columns)));
-  }
-
-  const std::shared_ptr<arrow::io::RandomAccessFile> file_;
-  std::shared_ptr<arrow::Schema> schema_;
-  int64_t rows_ = 0;
-};
-
-class IpcStream final : public ArrowFile {
- public:
-  explicit IpcStream(std::shared_ptr<arrow::io::RandomAccessFile> file)
-      : file_(std::move(file)), size_(checked(file_->GetSize())) {
-    // Without its end mark, a stream that was cut between two batches would pass for whole.
-    constexpr std::string_view kEndMark("\xff\xff\xff\xff\0\0\0\0", 8);
-    const auto end = checked(file_->ReadAt(std::max<int64_t>(size_ - std::ssize(kEndMark), 0), kEndMark.size()));
-    if (std::string_view(*end) != kEndMark) throw ArrowFailure("it does not end as a stream does");
-    schema_ = open({})->schema();
+  IpcFile(ArrowFormat format, std::shared_ptr<arrow::io::RandomAccessFile> file)
+      : has_footer_(format == ArrowFormat::IpcFile), file_(std::move(file)), size_(checked(file_->GetSize())) {
+    if (has_footer_) {
+      const auto reader = open_by_footer({});
+      schema_ = reader->schema();
+      rows_ = checked(reader->CountRows());
+      return;
+    }
+    refuse_without_end_mark();
+    schema_ = open_as_stream({})->schema();
     if (schema_->num_fields() == 0) return;
     constexpr int kFirstColumn[] = {0};
-    const auto reader = open(kFirstColumn);
+    const auto reader = open_as_stream(kFirstColumn);
     while (const auto batch = validated(checked(reader->Next()))) rows_ += batch->num_rows();
   }
 
@@ -79,19 +49,44 @@ class IpcStream final : public ArrowFile {
   bool stores_columns_apart() const override { return false; }
   void export_schema(ArrowSchema& schema) const override { check(arrow::ExportSchema(*schema_, &schema)); }
 
+  double bytes_of_row(int /*column*/) const override {
+    return static_cast<double>(size_) / schema_->num_fields() / static_cast<double>(std::max<int64_t>(rows_, 1));
+  }
+
   int64_t export_stream(std::span<const int> columns, int64_t /*row*/, int64_t /*batch_rows*/,
                         ArrowArrayStream& stream) const override {
-    const auto reader = open(columns);
-    export_batches(reader->schema(), [reader] { return validated(checked(reader->Next())); }, stream);
+    if (has_footer_) {
+      const auto reader = open_by_footer(columns);
+      const auto next = [reader, number = 0]() mutable -> std::shared_ptr<arrow::RecordBatch> {
+        if (number == reader->num_record_batches()) return nullptr;
+        return validated(checked(reader->ReadRecordBatch(number++)));
+      };
+      export_batches(reader->schema(), next, stream);
+    } else {
+      const auto reader = open_as_stream(columns);
+      export_batches(reader->schema(), [reader] { return validated(checked(reader->Next())); }, stream);
+    }
     return 0;
   }
 
  private:
-  std::shared_ptr<arrow::RecordBatchReader> open(std::span<const int> columns) const {
+  // A stream that was cut between two batches would otherwise pass for whole.
+  void refuse_without_end_mark() const {
+    constexpr std::string_view kEndMark("\xff\xff\xff\xff\0\0\0\0", 8);
+    const auto end = checked(file_->ReadAt(std::max<int64_t>(size_ - std::ssize(kEndMark), 0), kEndMark.size()));
+    if (std::string_view(*end) != kEndMark) throw ArrowFailure("it does not end as a stream does");
+  }
+
+  std::shared_ptr<arrow::ipc::RecordBatchFileReader> open_by_footer(std::span<const int> columns) const {
+    return checked(arrow::ipc::RecordBatchFileReader::Open(file_, options_for(columns)));
+  }
+
+  std::shared_ptr<arrow::RecordBatchReader> open_as_stream(std::span<const int> columns) const {
     const auto bytes = checked(arrow::io::RandomAccessFile::GetStream(file_, 0, size_));
     return checked(arrow::ipc::RecordBatchStreamReader::Open(bytes, options_for(columns)));
   }
 
+  const bool has_footer_;
   const std::shared_ptr<arrow::io::RandomAccessFile> file_;
   const int64_t size_;
   std::shared_ptr<arrow::Schema> schema_;
@@ -101,8 +96,7 @@ class IpcStream final : public ArrowFile {
 }  // namespace
 
 std::unique_ptr<ArrowFile> open_ipc(ArrowFormat format, std::shared_ptr<arrow::io::RandomAccessFile> file) {
-  if (format == ArrowFormat::IpcFile) return std::make_unique<IpcFile>(std::move(file));
-  return std::make_unique<IpcStream>(std::move(file));
+  return std::make_unique<IpcFile>(format, std::move(file));
 }
 
 }  // namespace sparseflow::arrow_files

@@ -69,11 +69,23 @@ class ParquetFile final : public ArrowFile {
     check(arrow::ExportSchema(*with_intervals_marked(*found, columns), &schema));
   }
 
+  double bytes_of_row(int column) const override {
+    if (rows() == 0) return 0;
+    const auto chunks = metadata_->RowGroup(group_of(0));
+    double bytes = 0;
+    try {
+      for (const int leaf : leaves_of({&column, 1}))
+        bytes += static_cast<double>(chunks->ColumnChunk(leaf)->total_uncompressed_size());
+    } catch (const parquet::ParquetException& error) {
+      throw ArrowFailure(error.what());
+    }
+    return bytes / static_cast<double>(chunks->num_rows());
+  }
+
   int64_t export_stream(std::span<const int> columns, int64_t row, int64_t batch_rows,
                         ArrowArrayStream& stream) const override {
-    const auto group = static_cast<int>(std::ranges::upper_bound(group_starts_, row) - group_starts_.begin() - 1);
-    std::vector<int> leaves;
-    for (const int column : columns) add_leaves(plain_reader_->manifest().schema_fields.at(column), leaves);
+    const int group = group_of(row);
+    const std::vector<int> leaves = leaves_of(columns);
     std::shared_ptr<arrow::RecordBatchReader> batches;
     try {
       const auto chunks = metadata_->RowGroup(group);
@@ -99,6 +111,16 @@ class ParquetFile final : public ArrowFile {
   }
 
  private:
+  int group_of(int64_t row) const {
+    return static_cast<int>(std::ranges::upper_bound(group_starts_, row) - group_starts_.begin() - 1);
+  }
+
+  std::vector<int> leaves_of(std::span<const int> columns) const {
+    std::vector<int> leaves;
+    for (const int column : columns) add_leaves(plain_reader_->manifest().schema_fields.at(column), leaves);
+    return leaves;
+  }
+
   // `columns` says which of the file's the schema has.
   std::shared_ptr<arrow::Schema> with_intervals_marked(const arrow::Schema& schema,
                                                        std::span<const int> columns) const {
