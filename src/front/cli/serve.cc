@@ -21,6 +21,8 @@ struct ServeSettings {
   double buffered_megabytes = static_cast<double>(server.limits.buffered_bytes) / kBytesPerMegabyte;
   std::string model_name = "default";
   std::string model_base_path;
+  // For TensorFlow Serving's flags that switch on what is always on here.
+  bool unused_switch = false;
 };
 
 // Unlike a Terminal it keeps no messages, since a server runs for months.
@@ -125,6 +127,8 @@ Command serve_command() {
                "Models, version policies and labels, in TensorFlow Serving's format");
   options.number("model_config_file_poll_wait_seconds", server.repository.config_poll_seconds, {0, 1e6},
                  "Seconds between readings of that file; 0 for only one");
+  options.flag("allow_version_labels_for_unavailable_models", settings->unused_switch, "Is always on");
+  options.flag("enable_grpc_healthcheck_service", settings->unused_switch, "Is always on");
   add_alias(options, "rest_api_port", "rest-port");
   add_alias(options, "port", "grpc-port");
   add_alias(options, "file_system_poll_wait_seconds", "poll");

@@ -42,7 +42,8 @@ std::optional<int64_t> version_asked_for(const ServedModel& model, const ModelSp
 const ServedVersion& Catalog::find(const ModelSpec& spec) const {
   const ServedModel& model = model_named(*this, spec.name);
   if (model.versions.empty()) fail(Code::Unavailable, "no version of the model {} is loaded yet", quote(spec.name));
-  const std::optional<int64_t> version = version_asked_for(model, spec);
+  std::optional<int64_t> version = version_asked_for(model, spec);
+  if (!version) version = model.pinned_version;
   const auto found = version ? model.versions.find(*version) : model.versions.begin();
   if (found == model.versions.end()) refuse_version(model, spec, *version);
   return *found->second;

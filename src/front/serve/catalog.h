@@ -18,7 +18,7 @@
 
 namespace sparseflow::serve {
 
-// How a request names a model. With neither a version nor a label, it means the highest version.
+// How a request names a model. With neither a version nor a label, it means the default version.
 struct ModelSpec {
   std::string name;
   std::optional<int64_t> version;
@@ -44,6 +44,8 @@ struct VersionStatus {
 struct ServedModel {
   // Here and in `statuses`, the highest comes first.
   std::map<int64_t, std::shared_ptr<const ServedVersion>, std::greater<>> versions;
+  // The highest loaded version that a policy names. If there is one, it is the default, and otherwise the highest is.
+  std::optional<int64_t> pinned_version;
   std::map<std::string, int64_t> labels;
   // Also those whose versions are not loaded.
   std::map<std::string, int64_t> configured_labels;

@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
+#include <chrono>
 #include <ranges>
 #include <set>
 #include <string_view>
@@ -19,6 +21,15 @@ constexpr std::string_view kClassifyCall = "/tensorflow.serving.PredictionServic
 constexpr std::string_view kRegressCall = "/tensorflow.serving.PredictionService/Regress";
 constexpr std::string_view kMetadataCall = "/tensorflow.serving.PredictionService/GetModelMetadata";
 constexpr std::string_view kStatusCall = "/tensorflow.serving.ModelService/GetModelStatus";
+constexpr std::string_view kHealthCall = "/grpc.health.v1.Health/Check";
+
+// The empty name stands for the whole server.
+bool is_serving(const Catalog& catalog, std::string_view service) {
+  if (!service.empty() && service != "tensorflow.serving.PredictionService" &&
+      service != "tensorflow.serving.ModelService")
+    fail(Code::NotFound, "there is no service {}", quote(service));
+  return std::ranges::none_of(catalog.models, [](const auto& entry) { return entry.second.versions.empty(); });
+}
 
 void check_output_filter(const Signature& signature, const std::vector<std::string>& filter) {
   std::set<std::string_view> seen;
@@ -52,6 +63,12 @@ std::string run_call(std::string_view method, std::string_view request, const Ca
 
 }  // namespace
 
+bool is_probe(const GrpcRequest& call) {
+  constexpr size_t kMaxProbeBytes = 4 << 10;
+  const bool is_small = !call.is_compressed && call.message.size() <= kMaxProbeBytes;
+  return is_small && (call.method == kHealthCall || call.method == kStatusCall);
+}
+
 GrpcReply answer_grpc(const Catalog& catalog, const Limits& limits, GrpcRequest call) {
   const ServedVersion* running = nullptr;
   GrpcReply reply;
@@ -59,7 +76,9 @@ GrpcReply answer_grpc(const Catalog& catalog, const Limits& limits, GrpcRequest 
     if (call.is_compressed) call.message = gunzipped(call.message, limits.body_bytes);
     const std::string_view method = call.method;
     const std::string_view request = call.message;
-    if (method == kStatusCall) {
+    if (method == kHealthCall) {
+      reply.message = encode_health_response(is_serving(catalog, decode_health_request(request)));
+    } else if (method == kStatusCall) {
       reply.message = encode_status_response(catalog.statuses(decode_called_model(request).spec));
     } else if (method == kMetadataCall) {
       check_metadata_request(request);
@@ -69,6 +88,9 @@ GrpcReply answer_grpc(const Catalog& catalog, const Limits& limits, GrpcRequest 
     } else if (method == kPredictCall || method == kClassifyCall || method == kRegressCall) {
       const CalledModel called = decode_called_model(request);
       running = &catalog.find(called.spec);
+      // Under overload, the workers would otherwise spend all their time on answers that nobody waits for.
+      if (std::chrono::steady_clock::now() > call.deadline)
+        fail(Code::DeadlineExceeded, "the call's deadline passed while it waited for a thread");
       reply.message = run_call(method, request, called, *running, limits);
     } else {
       fail(Code::Unimplemented, "sparseflow does not have the method {}", quote(method));

@@ -215,4 +215,12 @@ std::string encode_status_response(const std::vector<VersionStatus>& statuses) {
   return response.take();
 }
 
+std::string_view decode_health_request(std::string_view request) { return wire::bytes_field(request, kOnlyField); }
+
+std::string encode_health_response(bool is_serving) {
+  constexpr int64_t kServing = 1;
+  constexpr int64_t kNotServing = 2;
+  return Message().set(kOnlyField, is_serving ? kServing : kNotServing).take();
+}
+
 }  // namespace sparseflow::serve

@@ -36,4 +36,8 @@ std::string encode_example_response(std::string_view model_spec, ExampleMethod m
 std::string encode_metadata_response(std::string_view model_spec, const Servable& servable);
 std::string encode_status_response(const std::vector<VersionStatus>& statuses);
 
+// Of grpc.health.v1. A request is the name of a service.
+std::string_view decode_health_request(std::string_view request);
+std::string encode_health_response(bool is_serving);
+
 }  // namespace sparseflow::serve

@@ -34,6 +34,7 @@ void ModelVersions::refresh(const ModelConfig& config, bool is_first, FunctionRe
     if (version.loaded) ++latest;
   }
 
+  specific_ = config.specific;
   move_labels(config);
   drop_all_but(wanted);
   warn_of_new(problems_in(config, listed));
@@ -164,6 +165,7 @@ ServedModel ModelVersions::snapshot() const {
     VersionStatus status{.number = number, .state = State::Loading};
     if (version.loaded) {
       model.versions.emplace(number, version.loaded);
+      if (!model.pinned_version && specific_.contains(number)) model.pinned_version = number;
       status.state = State::Available;
     } else if (version.failure && !version.is_loading) {
       status = {number, State::End, version.failure->code(), version.failure->what()};

@@ -62,6 +62,7 @@ class ModelVersions {
   Monitor& monitor_;
   std::string name_;
   std::map<int64_t, Version, std::greater<>> versions_;
+  std::set<int64_t> specific_;
   std::map<std::string, int64_t> labels_;
   std::map<std::string, int64_t> configured_labels_;
   std::vector<std::shared_ptr<const ServedVersion>> retired_;

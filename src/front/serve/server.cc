@@ -49,6 +49,10 @@ struct Server::Parts {
 
   void take_grpc_call(GrpcRequest request, const std::function<void(GrpcReply)>& reply) {
     constexpr auto kUnavailable = static_cast<int>(Code::Unavailable);
+    if (is_probe(request)) {
+      reply(answer_grpc(*repository.catalog().get(), limits, std::move(request)));
+      return;
+    }
     const auto held = std::make_shared<BufferedBytes>(grpc_bytes, limits.buffered_bytes);
     if (!held->set(request.message.size())) {
       reply({kUnavailable, "large requests hold all the memory of --max-buffered-mb"});

@@ -1,6 +1,7 @@
 """gRPC, with curl as the client. `./dev peers serving` checks the messages against tensorflow-serving-api's."""
 
 import re
+import select
 import struct
 import subprocess
 import unittest
@@ -9,16 +10,18 @@ from urllib.parse import unquote
 
 from program import BUILD
 from protobuf import field, fields_of, float_tensor, model_spec
-from serving import HOST, PATIENCE
+from serving import HOST, PATIENCE, read_response, wait_until
 from test_limits import MEGABYTE, LimitsTest
 
 PREDICT = "PredictionService/Predict"
+HEALTH = "/grpc.health.v1.Health/Check"
+SERVING, NOT_SERVING = field(1, 1), field(1, 2)
 OK, INVALID_ARGUMENT, NOT_FOUND, RESOURCE_EXHAUSTED = 0, 3, 5, 8
 FAILED_PRECONDITION, UNIMPLEMENTED, UNAVAILABLE = 9, 12, 14
 
 
-def call(server, method, request):
-    """The status, and the response or else the error's text."""
+def call(server, method, request, *headers):
+    """The status, and the response or else the error's text. A method without a slash first is TensorFlow Serving's."""
     command = [
         "curl",
         "--no-progress-meter",
@@ -29,13 +32,15 @@ def call(server, method, request):
         "/dev/stderr",
     ]
     command += ["-H", "content-type: application/grpc", "-H", "te: trailers", "--data-binary", "@-"]
-    url = f"http://{HOST}:{server.grpc_port}/tensorflow.serving.{method}"
+    command += [word for header in headers for word in ("-H", header)]
+    path = method if method[0] == "/" else f"/tensorflow.serving.{method}"
+    url = f"http://{HOST}:{server.grpc_port}{path}"
     framed = struct.pack(">BI", 0, len(request)) + request
     done = subprocess.run([*command, url], input=framed, capture_output=True, timeout=PATIENCE)
-    headers = dict(re.findall(r"^(grpc-\w+): (.*)\r$", done.stderr.decode(), re.M))
+    answered = dict(re.findall(r"^(grpc-\w+): (.*)\r$", done.stderr.decode(), re.M))
     # curl does not show the trailers of a server that has said that it is going away.
-    status = int(headers["grpc-status"]) if "grpc-status" in headers else None
-    return status, unquote(headers["grpc-message"]) if status else done.stdout[5:]
+    status = int(answered["grpc-status"]) if "grpc-status" in answered else None
+    return status, unquote(answered.get("grpc-message", "")) if status else done.stdout[5:]
 
 
 def predict_request(name, signature, tensor, more=b""):
@@ -101,6 +106,37 @@ class Grpc(LimitsTest):
             self.assertEqual((running.result()[0], small[0]), (OK, OK))
         self.assert_status(refused, UNAVAILABLE, "--max-buffered-mb")
         self.assertEqual(call(server, PREDICT, predict_request("echo", "float", one, padding))[0], OK)
+
+    def test_health_checks_work_while_the_queue_takes_nothing(self):
+        server = self.serve("echo", "--grpc-port", 0, "--enable_grpc_healthcheck_service=true")
+        for service in ("", "tensorflow.serving.PredictionService"):
+            self.assertEqual(call(server, HEALTH, field(1, service)), (OK, SERVING))
+        self.assert_status(call(server, HEALTH, field(1, "other")), NOT_FOUND, '"other"')
+        self.assertEqual(call(self.serve("--model_base_path=absent", "--port", 0), HEALTH, b""), (OK, NOT_SERVING))
+
+        self.write_slow_model()
+        server = self.serve("slow", "--grpc-port", 0, "--threads", 1, "--max-queue", 1)
+        # Three workers and one place.
+        waiting = [self.send_slow(server) for _ in range(5)]
+        pipe = self.open_pipe()
+        self.assert_refused(read_response(select.select(waiting, [], [], PATIENCE)[0][0]), 503, "--max-queue")
+        found = call(server, HEALTH, b""), call(server, "ModelService/GetModelStatus", field(1, model_spec("slow")))[0]
+        self.release(pipe)
+        self.assertEqual(found, ((OK, SERVING), OK))
+
+    def test_a_call_that_waited_past_its_deadline_is_not_run(self):
+        self.write_slow_model()
+        server = self.serve("echo", "slow", "--grpc-port", 0, "--threads", 1)
+        request = predict_request("echo", "float", float_tensor([1], [1]))
+        self.assertEqual(call(server, PREDICT, request, "grpc-timeout: 1H")[0], OK)
+        for _ in range(3):  # one for each worker
+            self.send_slow(server)
+        pipe = self.open_pipe()
+        server.answer("/health")
+        call(server, PREDICT, request, "grpc-timeout: 1S")
+        self.release(pipe)
+        dropped = 'errors_total{model="echo",version="1"} 1'
+        wait_until(lambda: dropped in server.fetch("GET", "/metrics")[1], "the call to be dropped")
 
     def test_sigterm_waits_for_a_call(self):
         self.write_slow_model()

@@ -8,6 +8,10 @@ import random
 import re
 import subprocess
 import tempfile
+import time
+import zlib
+from contextlib import closing
+from email.utils import parsedate_to_datetime
 from pathlib import Path
 
 from program import PROGRAM, SOURCE
@@ -256,6 +260,17 @@ class Rest(ServerTest):
             connection.sendall((head + body + b"\r\n") * 50 + b"GET /health HTTP/1.0\r\n\r\n")
             with connection.makefile("rb") as rest:
                 self.assertEqual(rest.read().count(b'{"outputs":7}'), 50)
+
+    def test_whole_urls_other_codings_and_the_date(self):
+        body = b'{"signature_name": "int32", "inputs": 7}'
+        with closing(self.server.client()) as client:
+            for coding, sent in (("x-gzip", gzip.compress(body)), ("deflate", zlib.compress(body)), ("utf-8", body)):
+                url = f"{self.server.url}/v1/models/echo:predict"
+                client.request("POST", url, sent, {"Content-Encoding": coding})
+                response = client.getresponse()
+                self.assertEqual(response.read(), b'{"outputs":7}')
+                date = parsedate_to_datetime(response.getheader("Date"))
+                self.assertAlmostEqual(date.timestamp(), time.time(), delta=PATIENCE)
 
     def test_what_is_not_http_is_refused(self):
         for text in (

@@ -152,6 +152,14 @@ class Versions(ServerTest):
         phrases = ("config names version 3, which is not in m", '"stable" names version 9', "holds no version")
         self.assertEqual([server.log().count(phrase) for phrase in phrases], [1, 1, 0])
 
+    def test_a_label_does_not_move_the_default_off_a_pinned_version(self):
+        for number in (1, 2):
+            self.write_scaling(f"m/{number}", number)
+        policy = "model_version_policy { specific { versions: 1 } }"
+        self.write_config(f"name: 'm' base_path: 'm' {policy} version_labels {{ key: 'canary' value: 2 }}")
+        server = self.serve("--model_config_file=models.config", "--allow_version_labels_for_unavailable_models=true")
+        self.assertEqual([self.factor(server, path) for path in ("m", "m/labels/canary")], [1, 2])
+
     def write_config(self, *entries):
         listed = "".join(f"config {{ model_platform: 'tensorflow' {entry} }}\n" for entry in entries)
         self.write("next.config", f"model_config_list {{\n{listed}}}")

@@ -53,6 +53,12 @@ grpc_slice slice_of(std::string text) {
   return grpc_slice_new_with_user_data(owned->data(), owned->size(), release, owned);
 }
 
+// gRPC's conversion saturates, so no deadline at all becomes one that is weeks away.
+Clock::time_point time_point_of(gpr_timespec deadline) {
+  const gpr_timespec left = gpr_time_sub(deadline, gpr_now(deadline.clock_type));
+  return Clock::now() + std::chrono::milliseconds(gpr_time_to_millis(left));
+}
+
 struct Call {
   enum class Stage { Arriving, Receiving, Answering, Sending };
 
@@ -216,7 +222,8 @@ class CoreServer final : public GrpcServer {
       GrpcRequest request{.method = std::string(view_of(call.details.method)),
                           .message = std::move(*message),
                           .is_compressed = call.buffer->data.raw.compression != GRPC_COMPRESS_NONE,
-                          .arrival = Clock::now()};
+                          .arrival = Clock::now(),
+                          .deadline = time_point_of(call.details.deadline)};
       grpc_byte_buffer_destroy(std::exchange(call.buffer, nullptr));
       call.stage = Call::Stage::Answering;
       call.deadline = Clock::time_point::max();
@@ -298,9 +305,9 @@ class CoreServer final : public GrpcServer {
 
 }  // namespace
 
-extern "C" StartGrpcServer sparseflow_start_grpc_server_1;
+extern "C" StartGrpcServer sparseflow_start_grpc_server_2;
 
-GrpcServer* sparseflow_start_grpc_server_1(const std::string& address, const Limits& limits, GrpcHandler handler) {
+GrpcServer* sparseflow_start_grpc_server_2(const std::string& address, const Limits& limits, GrpcHandler handler) {
   auto server = std::make_unique<CoreServer>(limits, std::move(handler));
   return server->start(address) ? server.release() : nullptr;
 }

@@ -18,6 +18,8 @@ struct GrpcRequest {
   // With gzip or deflate. gRPC would unpack it without a limit, so that is left to the handler.
   bool is_compressed = false;
   std::chrono::steady_clock::time_point arrival;
+  // After it, the client no longer waits.
+  std::chrono::steady_clock::time_point deadline = std::chrono::steady_clock::time_point::max();
 };
 
 struct GrpcReply {
@@ -41,6 +43,6 @@ class GrpcServer {
 
 // The module's one function. `address` is as "127.0.0.1:8500". It gives null if it cannot listen there.
 using StartGrpcServer = GrpcServer*(const std::string& address, const Limits& limits, GrpcHandler handler);
-inline constexpr const char* kStartGrpcServerName = "sparseflow_start_grpc_server_1";
+inline constexpr const char* kStartGrpcServerName = "sparseflow_start_grpc_server_2";
 
 }  // namespace sparseflow::serve

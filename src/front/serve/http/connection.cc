@@ -5,6 +5,7 @@
 #include <boost/asio/post.hpp>
 #include <boost/asio/write.hpp>
 #include <boost/beast/http/status.hpp>
+#include <ctime>
 #include <new>
 #include <utility>
 
@@ -17,6 +18,17 @@ constexpr size_t kSmallRead = 4 << 10;
 constexpr size_t kLargeRead = 64 << 10;
 // When the server stops, a request may be on its way on a connection that seems idle.
 constexpr std::chrono::milliseconds kGraceWhenStopping(500);
+
+// Each thread formats it once a second.
+const char* http_date() {
+  thread_local std::time_t formatted_time = 0;
+  thread_local std::array<char, 32> text{};
+  const std::time_t now = std::time(nullptr);
+  if (std::exchange(formatted_time, now) == now) return text.data();
+  std::tm parts{};
+  std::strftime(text.data(), text.size(), "%a, %d %b %Y %H:%M:%S GMT", gmtime_r(&now, &parts));
+  return text.data();
+}
 
 }  // namespace
 
@@ -148,6 +160,7 @@ void Connection::respond_or_submit() {
 void Connection::write_head(const HttpResponse& response) {
   const boost::beast::string_view reason = obsolete_reason(boost::beast::http::int_to_status(response.status));
   head_.assign("HTTP/1.1 ").append(std::to_string(response.status)).append(" ").append(reason.data(), reason.size());
+  head_.append("\r\nDate: ").append(http_date());
   head_.append("\r\nContent-Type: ").append(response.content_type);
   head_.append("\r\nContent-Length: ").append(std::to_string(response.body.size()));
   if (!response.allowed_methods.empty()) head_.append("\r\nAllow: ").append(response.allowed_methods);

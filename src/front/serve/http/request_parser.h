@@ -6,6 +6,7 @@
 #include <cstdint>
 #include <new>
 #include <string>
+#include <string_view>
 
 #include "front/serve/buffered_bytes.h"
 #include "front/serve/http/http_server.h"
@@ -32,10 +33,19 @@ class RequestParser final : public boost::beast::http::basic_parser<true> {
   using Text = boost::beast::string_view;
   using ErrorCode = boost::beast::error_code;
 
+  // A client that takes the server for a proxy sends a whole URL.
+  static std::string_view without_origin(std::string_view target) {
+    constexpr std::string_view kAfterScheme = "://";
+    const size_t scheme_end = target.starts_with('/') ? std::string_view::npos : target.find(kAfterScheme);
+    if (scheme_end == std::string_view::npos) return target;
+    const size_t path = target.find_first_of("/?", scheme_end + kAfterScheme.size());
+    return path != std::string_view::npos && target[path] == '/' ? target.substr(path) : "/";
+  }
+
   void on_request_impl(boost::beast::http::verb /*method*/, Text method, Text target, int version,
                        ErrorCode& /*error*/) override {
     request_.method.assign(method.data(), method.size());
-    request_.target.assign(target.data(), target.size());
+    request_.target.assign(without_origin({target.data(), target.size()}));
     request_.body.clear();
     request_.is_gzipped = false;
     is_http_1_0_ = version == 10;
@@ -49,7 +59,8 @@ class RequestParser final : public boost::beast::http::basic_parser<true> {
     } else if (name == field::transfer_encoding) {
       has_unknown_encoding_ |= !iequals(value, "chunked");
     } else if (name == field::content_encoding) {
-      request_.is_gzipped = iequals(value, "gzip");
+      // Any other is ignored, since some clients name a character set here.
+      request_.is_gzipped = iequals(value, "gzip") || iequals(value, "x-gzip") || iequals(value, "deflate");
     }
   }
 
