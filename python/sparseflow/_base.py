@@ -111,6 +111,11 @@ class Estimator:
     def __sklearn_is_fitted__(self) -> bool:
         return "_model" in self.__dict__
 
+    def __sklearn_tags__(self) -> Any:
+        from sklearn.utils import Tags, TargetTags
+
+        return Tags(estimator_type=None, target_tags=TargetTags(required=False))
+
     def __getstate__(self) -> dict[str, Any]:
         state = dict(self.__dict__)
         if "_model" in state:

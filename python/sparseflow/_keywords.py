@@ -68,6 +68,8 @@ def as_words(value: Any, option: Option) -> list[str]:
         return [str(value)]
     if isinstance(value, Mapping):
         return [f"{key}:{one}" for key, one in value.items()]
+    if isinstance(value, Set):
+        value = sorted(value, key=repr)  # a set's own order differs from process to process
     if isinstance(value, Iterable):
         # A tuple is a pair such as ("size", "city"), except in a list of names, where it is one column's name.
         takes_pairs = not option.names_columns

@@ -48,6 +48,19 @@ def vector(given: Any, name: str, rows: int) -> Array:
     return values
 
 
+def are_missing(labels: Array) -> Array:
+    if labels.dtype.kind in "OT":
+        return np.fromiter(map(is_missing, labels), bool, len(labels))
+    return np.asarray(labels != labels)
+
+
+def refuse_text_beside_numbers(labels: Array, classes: Array) -> None:
+    """No label would equal its prediction, so the accuracy would be 0."""
+    pair = [*labels[:1].tolist(), *classes[:1].tolist()]
+    if any(isinstance(one, str) for one in pair) and any(isinstance(one, numbers.Real) for one in pair):
+        raise invalid(f"y holds labels such as {pair[0]!r}, but the classes are of another type, such as {pair[1]!r}")
+
+
 def row_weights(sample_weight: Any, rows: int) -> Array:
     """One number weighs all rows alike, and True is 1."""
     given = np.full(rows, sample_weight) if isinstance(sample_weight, numbers.Real) else sample_weight

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 import numpy as np
 
-from . import _native
+from . import _native, _values
 from ._eager import Array
 from .errors import invalid
 
@@ -48,10 +48,23 @@ def agree_on_call(ranks: Ranks, options: list[tuple[str, str]], arguments: dict[
         require_same(ranks, name.replace("-", "_"), ", ".join(word for given, word in options if given == name))
     require_same(ranks, "whether the loss is a function", "loss" in arguments)
     require_same(ranks, "whether start_from is an estimator", "start" in arguments)
+    if "start" in arguments:
+        import hashlib  # here, since few need it and importing takes time
+
+        digest = hashlib.sha256(arguments["start"].to_bytes()).hexdigest()
+        require_same(ranks, "the checksum of start_from's model", digest[:16])
     require_same(ranks, "whether validate holds rows", arguments.get("validation_rows") is not None)
     # After each round, the ranks then ask each other whether to stop.
     if any(ranks.gather("after_round" in arguments)):
         arguments.setdefault("after_round", lambda *_: False)
+    show_progress = arguments.get("progress", lambda *_: None)
+
+    def progress(*fields: Any) -> None:
+        # Here a handler may raise, and training can still save its checkpoint.
+        ranks.signals.deliver()
+        show_progress(*fields)
+
+    arguments["progress"] = progress
 
 
 def joined_paths(ranks: Ranks | None, paths: list[str]) -> list[str]:
@@ -59,7 +72,10 @@ def joined_paths(ranks: Ranks | None, paths: list[str]) -> list[str]:
     lists = of_all(ranks, paths)
     if any(lists) and not all(lists):
         raise invalid("X must be paths on all ranks, or on none")
-    return paths if all(other == paths for other in lists) else [path for other in lists for path in other]
+    if all(other == paths for other in lists):
+        return paths
+    # A file counts once, also where `glob` has given the ranks the same files in different orders.
+    return list(dict.fromkeys(path for other in lists for path in other))
 
 
 def joined_means(ranks: Ranks | None, means: Array, total_weight: float) -> Array:
@@ -79,9 +95,12 @@ def joined_labels(ranks: Ranks | None, labels: Array) -> Array:
 
 
 def with_joined_type(ranks: Ranks | None, labels: Array) -> Array:
-    """For example, integers become floats if another rank has those."""
+    """For example, integers become floats or strings if another rank has those."""
     if ranks is None:
         return labels
+    has_text = labels.dtype.kind in "OUT" and any(isinstance(label, str) for label in labels)
+    if any(ranks.gather(has_text)) and labels.dtype.kind in "biuf":
+        labels = np.array([_values.as_text(label) or None for label in labels.tolist()], object)
     types = [dtype for dtype, rows in ranks.gather((labels.dtype, labels.size)) if rows] or [labels.dtype]
     are_alike = len({dtype.kind for dtype in types}) == 1 or all(dtype.kind in "biuf" for dtype in types)
     return labels.astype(np.result_type(*types) if are_alike else object, copy=False)

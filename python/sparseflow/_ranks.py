@@ -8,7 +8,10 @@ from __future__ import annotations
 
 import enum
 import importlib
+import inspect
 import pickle
+import signal
+import threading
 from types import TracebackType
 from typing import Any, TypeVar
 
@@ -30,6 +33,31 @@ class _Step(enum.IntEnum):
     FAILURE = 4
 
 
+class _HeldSignals:
+    """Puts off Python's signal handlers. One that raised within an exchange would leave the ranks out of step."""
+
+    def __init__(self) -> None:
+        self._handlers: dict[int, Any] = {}
+        self._heard: list[int] = []
+
+    def hold(self) -> None:
+        if threading.current_thread() is not threading.main_thread():  # which alone runs handlers
+            return
+        for number in signal.valid_signals():
+            if callable(signal.getsignal(number)):
+                self._handlers[number] = signal.signal(number, lambda heard, _: self._heard.append(heard))
+
+    def deliver(self) -> None:
+        while self._heard:
+            number = self._heard.pop(0)
+            self._handlers[number](number, inspect.currentframe())
+
+    def release(self) -> None:
+        for number, handler in self._handlers.items():
+            signal.signal(number, handler)
+        self.deliver()
+
+
 class Ranks:
     """A context manager, which all ranks enter and leave together."""
 
@@ -40,15 +68,22 @@ class Ranks:
         self._mpi = importlib.import_module("mpi4py.MPI")
         self._comm = comm
         self._has_ended = False
+        self.signals = _HeldSignals()
         self.rank: int = comm.Get_rank()
         self.size: int = comm.Get_size()
 
     def __enter__(self) -> Ranks:
+        self.signals.hold()
         return self
 
     def __exit__(self, kind: type | None, error: BaseException | None, traceback: TracebackType | None) -> None:
-        if self._has_ended:
-            return
+        try:
+            if not self._has_ended:
+                self._end(error)
+        finally:
+            self.signals.release()
+
+    def _end(self, error: BaseException | None) -> None:
         if error is None:
             self._announce(_Step.END, 0)
             return
@@ -74,9 +109,9 @@ class Ranks:
     def reduce_scatter(self, memory: memoryview, cuts: list[int]) -> None:
         """Rank r gets only the sums from cuts[r] to cuts[r + 1]."""
         values = np.frombuffer(memory, np.uint64)
-        self._announce(_Step.REDUCE_SCATTER, len(values))
         own = values[cuts[self.rank] : cuts[self.rank + 1]]
         sums = np.empty_like(own)
+        self._announce(_Step.REDUCE_SCATTER, len(values))
         self._comm.Reduce_scatter(values[: cuts[-1]], sums, np.diff(cuts).tolist())
         own[:] = sums
 

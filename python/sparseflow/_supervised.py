@@ -68,6 +68,7 @@ class Supervised(RoutesMetadata, Estimator):
     label: Any
     ignore: Any
     loss: Any
+    skip_unlabelled: bool
     strict_columns: bool
     start_from: Any
     validate: Any
@@ -173,6 +174,7 @@ class Supervised(RoutesMetadata, Estimator):
             raise invalid(f"{type(self).__name__} requires y to be passed, but the target y is None")
         matrix = None if is_frame else _inputs.as_matrix(X)
         _parts.require_same(ranks, "the shape of a row of X", "a frame" if matrix is None else matrix.shape[1:])
+        _parts.require_same(ranks, "whether X is sparse", _inputs.is_sparse(matrix))
         if matrix is None:
             X, dataset, names = _unnamed.training_set(X, self._ignored())
             _columns.warn_if_alike_in_files(names)
@@ -481,7 +483,11 @@ class Supervised(RoutesMetadata, Estimator):
         predictions = self.predict(X)
         rows = len(predictions)
         weights = None if sample_weight is None else _labels.row_weights(sample_weight, rows)
-        return predictions, _labels.vector(np.ravel(y), "y", rows), weights
+        labels = _labels.vector(np.ravel(y), "y", rows)
+        is_kept = ~_labels.are_missing(labels)
+        if not is_kept.all() and not (self.skip_unlabelled and is_kept.any()):
+            raise invalid(f"y has no label in {rows - is_kept.sum():,} of its rows, so they cannot be scored")
+        return predictions[is_kept], labels[is_kept], None if weights is None else weights[is_kept]
 
     def __sklearn_tags__(self) -> Any:
         from sklearn.utils import InputTags, Tags, TargetTags

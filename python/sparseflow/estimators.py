@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import types
 from collections.abc import Callable, Mapping
 from typing import Any
 
@@ -33,14 +34,16 @@ class Classifier(Supervised):
         if self.loss not in ("auto", "logistic") and not callable(self.loss):
             raise AttributeError(f"the {self.loss} loss gives no probabilities. Use decision_function")
 
-        def predict_proba(X: Any) -> Array:
+        def predict_proba(self: Classifier, X: Any) -> Array:
             return self._predicted(X, "probabilities").reshape(-1, len(self.classes_))[:, self._order]
 
-        return predict_proba
+        # Unlike a closure, a bound method can be pickled, as a pool of processes needs.
+        return types.MethodType(predict_proba, self)
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """The accuracy."""
         predictions, labels, weights = self._scored_rows(X, y, sample_weight)
+        _labels.refuse_text_beside_numbers(labels, self.classes_)
         return float(np.average(predictions == labels, weights=weights))
 
     def explain(self, X: Any) -> Explanation:

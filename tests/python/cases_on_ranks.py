@@ -1,6 +1,8 @@
 """Each of three ranks runs these cases. test_ranks.py starts them."""
 
+import contextlib
 import pickle
+import signal
 import unittest
 import warnings
 from pathlib import Path
@@ -111,8 +113,50 @@ class OnRanks(unittest.TestCase):
             whole.to_csv("whole.csv", index=False)
         COMM.Barrier()
         alone = sparseflow.TreesRegressor(**TREES).fit("whole.csv", "y")
-        for path in (Path(f"part{RANK}.csv"), "whole.csv"):
+        for path in (Path(f"part{RANK}.csv"), "whole.csv", [f"part{(RANK + step) % 3}.csv" for step in range(3)]):
             self.assert_same(sparseflow.TreesRegressor(**TREES).fit(path, "y", comm=COMM), alone, self.frame)
+
+    def test_one_path_that_holds_other_data_on_each_rank(self):
+        Path(f"disk{RANK}").mkdir()
+        with contextlib.chdir(f"disk{RANK}"):
+            own(self.frame.assign(y=self.values)).to_csv("part.csv", index=False)
+            with self.assertRaisesRegex(ValueError, "part.csv is not the same on ranks 0 and 1"):
+                sparseflow.TreesRegressor(**TREES).fit("part.csv", "y", comm=COMM)
+            sparseflow.TreesRegressor(**TREES).fit(own(self.frame), own(self.values)).save("start.model")
+            for start in ("start.model", sparseflow.load("start.model")):
+                with self.assertRaisesRegex(ValueError, "start.*the same on"):
+                    sparseflow.TreesRegressor(**TREES, start_from=start).fit(self.frame, self.values, comm=COMM)
+
+    def test_all_go_on_from_the_model_of_all(self):
+        start = sparseflow.TreesRegressor(**TREES).fit(own(self.frame), own(self.values), comm=COMM)
+        self.assert_parts_join(lambda: sparseflow.TreesRegressor(**TREES, start_from=start), self.frame, self.values)
+
+    def test_a_set_of_names_and_labels_that_are_numbers_on_one_rank(self):
+        frame = self.frame.assign(**dict.fromkeys("abcdefgh", 1))
+        labels = np.where(np.arange(ROWS) < ROWS - 50, np.arange(ROWS) % 2, "other").astype(object)
+        part = own(labels).astype(int) if RANK == 0 else own(labels)
+        together = sparseflow.LinearClassifier(**LINEAR, ignore=set("abcdefgh")).fit(own(frame), part, comm=COMM)
+        self.assert_same(together, sparseflow.LinearClassifier(**LINEAR).fit(self.frame, labels), frame)
+
+    def test_ctrl_c_on_a_rank_that_waits_for_the_others(self):
+        rounds = []
+
+        class Interrupted(MPI.Intracomm):
+            def Allgather(self, *buffers):
+                super().Allgather(*buffers)
+                if RANK == 1 and rounds == [1]:
+                    rounds.append(0)
+                    signal.raise_signal(signal.SIGINT)
+
+        self.addCleanup(signal.signal, signal.SIGINT, signal.signal(signal.SIGINT, signal.default_int_handler))
+        for checkpoint, phrase in ((None, "on rank 1: KeyboardInterrupt"), ("stopped", "will resume")):
+            rounds.clear()
+            model = sparseflow.TreesRegressor(trees=5000, threads=1, checkpoint=checkpoint)
+            with self.assertRaises(KeyboardInterrupt) if RANK == 1 else self.assertRaisesRegex(Exception, phrase):
+                model.fit(
+                    self.frame, self.values, callback=lambda one: rounds.append(one.number), comm=Interrupted(COMM)
+                )
+            self.assertIs(signal.getsignal(signal.SIGINT), signal.default_int_handler)
 
     def test_a_callback_on_one_rank_stops_all(self):
         callback = (lambda round_: round_.number == 3) if RANK == 1 else None
@@ -132,6 +176,9 @@ class OnRanks(unittest.TestCase):
         refused("the shape of a row of X must be the same", X=own(self.frame)[["size"]].to_numpy())
         refused("paths on all ranks", X="whole.csv")
         refused("seed must be the same on all ranks", seed=RANK + 1)
+        with self.assertRaisesRegex(ValueError, "whether X is sparse"):
+            rows = np.eye(4) if RANK else scipy.sparse.csr_matrix(np.eye(4))
+            sparseflow.LinearRegressor(**LINEAR).fit(rows, np.arange(4), comm=COMM)
         refused("division by zero", error=Exception, callback=lambda _: 1 / (RANK - 1) > 5)
         self.assert_parts_join(lambda: sparseflow.TreesRegressor(**TREES), self.frame, self.values)
 

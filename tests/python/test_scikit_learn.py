@@ -54,6 +54,24 @@ class Protocol(QuietTest):
         for estimator in (*classifiers(strict_columns=True), *regressors(strict_columns=True)):
             check_dataframe_column_names_consistency(type(estimator).__name__, estimator)
 
+    def test_predict_proba_can_be_sent_to_another_process(self):
+        model = sf.LinearClassifier(l2=1).fit(X, Y)
+        np.testing.assert_array_equal(pickle.loads(pickle.dumps(model.predict_proba))(X), model.predict_proba(X))
+
+    def test_labels_that_cannot_be_scored_are_refused(self):
+        classifier, regressor = sf.LinearClassifier(l2=1).fit(X, Y), sf.LinearRegressor(l2=1).fit(X, AMOUNT)
+        self.assertRaisesRegex(ValueError, "another type", classifier.score, X, Y.astype(str))
+        for model, y in ((classifier, Y), (regressor, AMOUNT)):
+            for gaps in (np.r_[np.nan, y[1:]], [None, *y[1:]]):
+                self.assertRaisesRegex(ValueError, "no label in 1 of", model.score, X, gaps)
+            expected = model.score(X[1:], y[1:], WEIGHTS[1:])
+            self.assertAlmostEqual(model.set_params(skip_unlabelled=True).score(X, gaps, WEIGHTS), expected)
+
+    def test_embeddings_can_be_searched(self):
+        words = sf.Embeddings(min_count=1, threads=1)
+        search = GridSearchCV(words, {"dim": [4, 8]}, scoring=lambda model, *_: model.vectors_.shape[1], cv=2)
+        self.assertEqual(search.fit([["a", "b", "c"] * 5] * 6).best_params_, {"dim": 8})
+
     def test_columns_otherwise_match_by_name(self):
         model = sf.LinearRegressor(l2=1).fit(FRAME, AMOUNT)
         np.testing.assert_array_equal(model.predict(FRAME.iloc[:, ::-1].assign(e=1)), model.predict(FRAME))

@@ -1,6 +1,8 @@
 #include "learning/formats/file_share.h"
 
 #include <algorithm>
+#include <filesystem>
+#include <functional>
 
 #include "base/core/fail.h"
 #include "learning/formats/arrow_module.h"
@@ -63,7 +65,30 @@ bool has_line_feed_in_quotes(std::string_view text, bool& is_quoted) {
   }
 }
 
+// Empty for a pipe, which can be read only once.
+std::string size_and_start(const std::string& path) {
+  constexpr size_t kStartBytes = 64 << 10;
+  std::error_code unused;
+  if (!std::filesystem::is_regular_file(path, unused)) return "";
+  const File file = File::open(path);
+  std::string start(kStartBytes, '\0');
+  start.resize(file.read_at(0, start));
+  return std::to_string(file.size()) + " " + start;
+}
+
 }  // namespace
+
+void require_same_files(const std::vector<std::string>& paths, const Collective& collective) {
+  if (!collective.is_distributed() || paths.empty()) return;
+  std::string description = size_and_start(paths[0]);
+  for (const std::string& path : paths) description.append(path).push_back('\0');
+  const std::vector<size_t> hashes = collective.concatenate(std::vector{std::hash<std::string>()(description)});
+  for (size_t process = 1; process < hashes.size(); ++process) {
+    if (hashes[process] == hashes[0]) continue;
+    refuse("{}{} is not the same on ranks 0 and {}. A path must hold the same on every machine", paths[0],
+           paths.size() > 1 ? ", or the list of files with it," : "", process);
+  }
+}
 
 FileShare FileShare::plan(const std::string& path, const Collective& collective) {
   const File file = path == "-" ? File::standard_input() : File::open(path);

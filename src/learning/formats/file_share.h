@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <string>
+#include <vector>
 
 #include "base/execution/collective.h"
 #include "learning/formats/file_version.h"
@@ -9,6 +10,11 @@
 // Dividing one file among the processes of a distributed training.
 
 namespace sparseflow {
+
+// Every process calls it. A path on each machine's own disk may hold other data on each, of which most would be
+// skipped. It compares the paths, and the size and the start of the first file, which is the only one that all must
+// open.
+void require_same_files(const std::vector<std::string>& paths, const Collective& collective);
 
 // The part of a file that this process reads.
 struct FileShare {

@@ -35,6 +35,9 @@ class DatasetReader {
     for (const WantedColumn& column : plan.wanted) {
       if (!column.purpose.empty()) hints_.names.push_back(column.name);
     }
+    std::vector<std::string> file_paths;
+    for (const InputFile& file : files_) file_paths.push_back(file.path);
+    require_same_files(file_paths, context.collective);
     // With fewer files than processes, each file is divided.
     if (files_.size() < context.collective.processes()) {
       for (const InputFile& file : files_) shares_.push_back(FileShare::plan(file.path, context.collective));

@@ -5,6 +5,7 @@
 #include "base/core/fail.h"
 #include "base/core/text.h"
 #include "learning/features/dataset_checks.h"
+#include "learning/formats/file_share.h"
 #include "learning/inference/label_kind.h"
 #include "learning/objectives/classes.h"
 #include "learning/objectives/loss_options.h"
@@ -114,6 +115,7 @@ TrainingSet::TrainingSet(Dataset data, const SupervisedOptions& options, Missing
   start = options.start_model;
   Column& label = data.columns[*roles.label];
   if (start) {
+    if (!options.start_from.empty()) require_same_files({options.start_from}, context.collective);
     task = start->frame().task;
     schema = schema_to_start_from(start->frame(), data, roles, context.monitor);
     schema.file_options =
