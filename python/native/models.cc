@@ -204,6 +204,12 @@ nb::object model_of_bytes(const nb::bytes& bytes) {
   return python_model(model_from_bytes({bytes.c_str(), bytes.size()}));
 }
 
+nb::list export_with_notes(const Model& model, const std::string& format, const std::string& path) {
+  SignalMonitor monitor;
+  export_model(model, format, path, monitor);
+  return monitor.notes_and_warnings();
+}
+
 }  // namespace
 
 nb::dict dict_of(const Metrics& metrics) {
@@ -233,7 +239,7 @@ void bind_models(nb::module_& module) {
       .def_prop_ro("outcome", [](const Model& model) { return dict_of(model.record().outcome); })
       .def_prop_ro("validation", [](const Model& model) { return dict_of(model.record().validation); })
       .def("save", &Model::save)
-      .def("export", export_model)
+      .def("export", export_with_notes)
       .def("to_bytes", bytes_of_model);
   bind_supervised(module);
   bind_embeddings(module);

@@ -47,8 +47,8 @@ class Estimator:
         self._fitted().save(os.fspath(path))
 
     def export(self, path: PathLike, format: str) -> None:
-        """Writes the model for another tool: "liblinear", "xgboost", "word2vec" or "saved-model"."""
-        self._fitted().export(format, os.fspath(path))
+        """Writes the model for another tool: "liblinear", "xgboost", "word2vec", "saved-model" or "onnx"."""
+        _messages.pass_on(self._fitted().export(format, os.fspath(path)))
 
     def _parameter_names(self) -> list[str]:
         """The constructor's, which `clone` passes to it. Those of a subclass need not be the options."""

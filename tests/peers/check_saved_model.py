@@ -8,7 +8,7 @@ import scipy.sparse
 import sparseflow as sf
 from c_library import Library, LoadedModel
 from drawn_exports import FRAMES, MATRICES, DrawnExportTest, Fitted, label_for
-from drawn_tables import EXPORTABLE_KINDS, NUMBER_KINDS, draw_table
+from drawn_tables import EXPORTABLE_KINDS, NUMBER_KINDS, Column, Table, draw_table
 
 LIBRARY = Library(os.environ["SPARSEFLOW_TENSORFLOW"])
 
@@ -55,11 +55,7 @@ class SavedModels(DrawnExportTest):
     def test_frames_and_files(self):
         for seed in range(10):
             for container in FRAMES:
-                # A file's reader changes these spellings before the model can record them.
-                changed = ("padded", "decomposed") if container == "csv" else ()
-                table = draw_table(
-                    seed, [kind for kind in EXPORTABLE_KINDS if kind not in changed], label_for(seed), columns=6
-                )
+                table = draw_table(seed, EXPORTABLE_KINDS, label_for(seed), columns=6)
                 for trainer in ("Linear", "Trees"):
                     with self.subTest(seed=seed, container=container, trainer=trainer):
                         self.assert_agrees(self.fit(trainer, table, container))
@@ -95,9 +91,10 @@ class SavedModels(DrawnExportTest):
         for trainer in ("Linear", "Trees"):
             self.assert_agrees(self.fit(trainer, table, "pandas"))
 
-    def test_numbers_that_floats_merge_are_refused(self):
+    def test_numbers_that_floats_merge(self):
         seconds = np.arange(300) % 100
         for estimator in (sf.LinearRegressor(l2=1.0), sf.TreesRegressor(trees=5)):
             with self.subTest(type(estimator).__name__):
-                model = estimator.fit(pd.DataFrame({"time": 1.7e9 + seconds}), seconds)
-                self.assert_refused(model, "saved-model", "float32 cannot tell apart")
+                frame = pd.DataFrame({"time": 1.7e9 + seconds})
+                table = Table([Column("time", "float", list(frame["time"]))], "real", list(seconds))
+                self.assert_agrees(Fitted(table, estimator.fit(frame, seconds), frame, frame))

@@ -5,6 +5,7 @@
 #include <string_view>
 
 #include "sparseflow/core/error.h"
+#include "sparseflow/core/monitor.h"
 #include "sparseflow/model/model.h"
 
 namespace sparseflow {
@@ -21,9 +22,10 @@ std::shared_ptr<Kind> load(const std::string& path) {
   return model;
 }
 
-// Writes a model for another tool: "liblinear", "xgboost", "word2vec" or "saved-model". A format that cannot hold the
-// model is an Error that names those which can.
-void export_model(const Model& model, const std::string& format, const std::string& path);
+// Writes a model for another tool: "liblinear", "xgboost", "word2vec", "saved-model" or "onnx". A format that cannot
+// hold the model is an Error that names those which can. The monitor gets any notes on how to feed the export.
+void export_model(const Model& model, const std::string& format, const std::string& path,
+                  Monitor& monitor = Monitor::silent());
 
 // Copies a SavedModel with its boosted-trees ops rewritten into ordinary ones, so that today's TensorFlow loads it.
 void rescue_saved_model(const std::string& from, const std::string& to);

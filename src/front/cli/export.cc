@@ -21,7 +21,7 @@ void run_export(const std::string& format, Invocation& invocation) {
       refuse_usage("a SavedModel can be written only as --format {}", kSavedModelFormat.name);
     rescue_saved_model(invocation.model, invocation.output);
   } else {
-    export_model(*load_model(invocation.model), format, invocation.output);
+    export_model(*load_model(invocation.model), format, invocation.output, invocation.terminal);
   }
 
   keep_summary_out_of({invocation.output});

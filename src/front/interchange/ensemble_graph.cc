@@ -48,7 +48,8 @@ class EnsembleWriter {
       const Output is_above = graph.add("Greater", {buckets, graph.gather(max_by_node, nodes)});
       return graph.add("LogicalOr", {is_below, is_above});
     };
-    return flat_.write(graph, graph.concat(parts, /*axis=*/1), columns, goes_right);
+    const Output leaves = flat_.write_leaves(graph, graph.concat(parts, /*axis=*/1), columns, goes_right);
+    return graph.add("Sum", {leaves, graph.scalar(1)});
   }
 
  private:

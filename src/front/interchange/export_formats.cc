@@ -88,8 +88,18 @@ Obstacle find_number_for_missing(const scoring::Preprocessing& preprocessing) {
   return std::nullopt;
 }
 
-void export_model(const Model& model, const std::string& format_name, const std::string& path) {
-  const Exportable exportable = as_exportable(model);
+Obstacle find_obstacle_to_graphs(const Exportable& model) {
+  return find_number_for_missing(model.description->preprocessing);
+}
+
+void export_model(const Model& model, const std::string& format_name, const std::string& path, Monitor& monitor) {
+  Exportable exportable = as_exportable(model);
+  exportable.monitor = &monitor;
+  if (!exportable.description && exportable.embeddings == nullptr) {
+    refuse_usage(
+        "a recommender cannot be written in any format, since it searches its items for each user. Recommend with "
+        "sparseflow, or serve it");
+  }
   const ExportFormat* const format = find_format(format_name);
   if (format == nullptr || !format->takes(exportable))
     refuse_usage("this model cannot be written as {}. {}", quote(format_name), advice_for(exportable));

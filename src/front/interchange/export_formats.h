@@ -7,6 +7,7 @@
 #include <string_view>
 
 #include "learning/training/scoring.h"
+#include "sparseflow/core/monitor.h"
 #include "sparseflow/embeddings/embeddings.h"
 
 namespace sparseflow {
@@ -18,6 +19,7 @@ struct Exportable {
 
   std::optional<scoring::Description> description;  // of a supervised model
   const EmbeddingsModel* embeddings = nullptr;
+  Monitor* monitor = &Monitor::silent();  // for notes on how to feed the export
 };
 
 // A part of a model that a format has no way to express. It ends the sentence "The format cannot hold ...".
@@ -38,7 +40,8 @@ struct ExportFormat {
   ENTRY(kLiblinearFormat)                \
   ENTRY(kXgboostFormat)                  \
   ENTRY(kWord2vecFormat)                 \
-  ENTRY(kSavedModelFormat)
+  ENTRY(kSavedModelFormat)               \
+  ENTRY(kOnnxFormat)
 // clang-format on
 
 #define SF_DECLARE_EXPORT_FORMAT(name) extern const ExportFormat name;
@@ -51,6 +54,9 @@ std::string export_format_names();
 
 // For a format whose only missing number is NaN.
 Obstacle find_number_for_missing(const scoring::Preprocessing& preprocessing);
+
+// For a format that write_scoring() writes.
+Obstacle find_obstacle_to_graphs(const Exportable& model);
 
 // For a format that can neither split text into terms nor take a date apart.
 Obstacle find_text_or_date_column(const scoring::Preprocessing& preprocessing);

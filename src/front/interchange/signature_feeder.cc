@@ -261,7 +261,8 @@ std::vector<BatchReader::Wanted> SignatureFeeder::wanted_columns() const {
     for (size_t i = 0; i < column_count(feature); ++i) {
       wanted.push_back({.name = feature.width > 1 ? fmt::format("{}_{}", feature.name, i) : feature.name,
                         .kind = is_number ? ColumnKind::Number : ColumnKind::Strings,
-                        .purpose = "that the model needs"});
+                        .purpose = "that the model needs",
+                        .may_be_dates = is_number && feature.dtype == DataType::Double});
     }
   }
   if (sparse_rows_) return wanted;

@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "base/core/fail.h"
+#include "base/core/text.h"
 #include "learning/inference/units.h"
 #include "learning/table/dates.h"
 
@@ -13,6 +14,12 @@ namespace {
 // Zeros and missing values are the same in any unit.
 bool shows_its_unit(const Column& column, const Collective& collective) {
   return collective.any(std::ranges::any_of(column.numbers, [](double value) { return std::abs(value) > 0; }));
+}
+
+bool holds_dates(const Column& column, const FileOptions& options) {
+  return column.kind == ColumnKind::Date || std::ranges::any_of(column.values, [&](const std::string& cell) {
+           return !parse_double(trimmed(cell)) && read_written_date(trimmed(cell), options.date_format).is_date();
+         });
 }
 
 void check_bare_numbers(const Column& column, const CellStyle& trained, const InferenceContext& context) {
@@ -55,6 +62,10 @@ void warn_of_other_zone(const Column& column, const CellStyle& trained, const Ro
 ColumnSpec convert_first_rows(Column& column, const WantedColumn& wanted, const InferenceContext& context) {
   const ColumnSpec trained = wanted.spec();
   if (wanted.kind == ColumnKind::Strings) return trained;
+  if (wanted.may_be_dates && holds_dates(column, context.options)) {
+    const WantedColumn dates{.name = wanted.name, .kind = ColumnKind::Date};
+    return convert_first_rows(column, dates, context);
+  }
   infer_kind(column, wanted.kind, context, wanted.style);
   column = apply_spec(trained, std::move(column), context.origins, context.run);
 

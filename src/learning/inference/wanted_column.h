@@ -19,6 +19,8 @@ struct WantedColumn {
   UnitRule unit_rule = UnitRule::AnySign;
   // The name is an entry of a list option. The first file's header shows which of its commas separate names.
   bool is_list = false;
+  // A column of numbers is read as dates, and so as seconds since 1970, if its first rows are dates.
+  bool may_be_dates = false;
 };
 
 // Says so if a column of dates is in a zone over an hour from the one that training had.

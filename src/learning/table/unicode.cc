@@ -7,6 +7,7 @@
 #include <memory>
 
 #include "base/core/text.h"
+#include "learning/table/word_characters.h"
 
 namespace sparseflow {
 namespace {
@@ -32,9 +33,9 @@ Character first_character(std::string_view text) {
   return {code_point, length};
 }
 
-// The composed normal form, with more of utf8proc's options.
-std::string normalised(std::string_view text, int more_options) {
-  const auto options = static_cast<utf8proc_option_t>(more_options | UTF8PROC_STABLE | UTF8PROC_COMPOSE);
+// A normal form, with more of utf8proc's options.
+std::string normalised(std::string_view text, int more_options, int form = UTF8PROC_COMPOSE) {
+  const auto options = static_cast<utf8proc_option_t>(more_options | UTF8PROC_STABLE | form);
   utf8proc_uint8_t* result = nullptr;
   const ptrdiff_t length = utf8proc_map(bytes_of(text), std::ssize(text), &result, options);
   const std::unique_ptr<utf8proc_uint8_t, decltype(&std::free)> owner(result, std::free);
@@ -125,8 +126,6 @@ size_t count_ascii_words(std::string_view text) {
   return words;
 }
 
-enum class WordRole { Separator, PartOfWord, WholeWord };
-
 WordRole word_role_of(int32_t code_point) {
   constexpr int32_t kMiscellaneousSymbols = 0x2600;  // the block where emoji begin
   if (code_point < 0) return WordRole::Separator;
@@ -171,6 +170,18 @@ void append_utf8(std::string& text, int32_t code_point) {
 }
 
 std::string to_nfc(std::string_view text) { return is_ascii(text) ? std::string(text) : normalised(text, 0); }
+
+std::string to_nfd(std::string_view text) {
+  return is_ascii(text) ? std::string(text) : normalised(text, 0, UTF8PROC_DECOMPOSE);
+}
+
+std::vector<int32_t> code_points_of(std::string_view text) {
+  std::vector<int32_t> code_points;
+  while (!text.empty()) {
+    if (const int32_t code_point = take_character(text); code_point >= 0) code_points.push_back(code_point);
+  }
+  return code_points;
+}
 
 std::string case_folded(std::string_view text) {
   return is_ascii(text) ? ascii_lower(text) : normalised(text, UTF8PROC_CASEFOLD | UTF8PROC_COMPAT);
@@ -218,6 +229,19 @@ void for_each_word(std::string_view text, WordSplitting splitting, FunctionRef<v
     if (role == WordRole::WholeWord) end_word();
   }
   end_word();
+}
+
+WordCharacter word_character(int32_t code_point, WordSplitting splitting) {
+  const bool is_extended = splitting == WordSplitting::Extended;
+  if (is_extended && is_width_variant(code_point)) {
+    std::string variant;
+    append_utf8(variant, code_point);
+    code_point = first_character(normalised(variant, UTF8PROC_COMPAT)).code_point;
+  }
+  WordRole role = word_role_of(code_point);
+  if (role == WordRole::Separator) return {};
+  if (is_extended && role == WordRole::PartOfWord && is_southeast_asian(code_point)) role = WordRole::WordWithMarks;
+  return {.role = role, .folded = utf8proc_tolower(code_point), .is_mark = is_mark(code_point)};
 }
 
 bool needs_extended_splitting(std::string_view text) {

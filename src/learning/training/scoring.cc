@@ -34,6 +34,10 @@ CategoryFeature describe_category(const Schema& schema, const TrainingSource& tr
   for (uint32_t code = 0; code < schema.category_count(feature); ++code)
     category.values.push_back(schema.category_value(feature, code));
   category.codes = Dictionary(category.values);
+  for (const DayRange& days : schema.day_ranges()) {
+    if (source.part == ColumnPart::Day && schema.number_sources()[days.number].column == source.column)
+      category.first_day = days.first;
+  }
   if (source.part != ColumnPart::Whole) return category;
 
   const InputColumn& column = schema.columns()[source.column];
@@ -59,7 +63,10 @@ Preprocessing describe_preprocessing(const Schema& schema, const TrainingSource&
                               .is_sparse = schema.is_sparse};
   for (size_t position = 0; position < schema.columns().size(); ++position) {
     const InputColumn& column = schema.columns()[position];
-    preprocessing.columns.push_back({column.name, column.kind});
+    preprocessing.columns.push_back({.name = column.name,
+                                     .kind = column.kind,
+                                     .had_zone = column.style.utc_offset.has_value(),
+                                     .is_in_utc = column.style.converts_to_utc});
     if (column.kind == ColumnKind::Text) preprocessing.texts.push_back(describe_text(column.vocabulary, position));
   }
   for (const FeatureSource& source : schema.number_sources()) preprocessing.numbers.push_back({source.column});

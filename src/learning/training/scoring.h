@@ -31,6 +31,9 @@ using CodePair = std::array<uint32_t, 2>;
 struct SourceColumn {
   std::string name;
   ColumnKind kind;
+  // A date is read as its clock was written, unless the model takes off its zone's offset first.
+  bool had_zone = false;  // in training
+  bool is_in_utc = false;
 };
 
 // A number column's value, or a date column's days since 1970. NaN is a missing value.
@@ -46,6 +49,7 @@ struct CategoryFeature {
   size_t column;
   ColumnPart part;
   std::vector<std::string> values;  // a column's are sorted, but for those that --start-from added
+  int32_t first_day = 0;            // for the days of a date: that of code 0, since 1970
   // The codes of values as the training data may spell them: padded, say, or with an accent as a character of its own.
   std::map<std::string, uint32_t> other_spellings;
   Dictionary codes = Dictionary();  // of `values`

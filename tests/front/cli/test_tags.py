@@ -43,7 +43,9 @@ class Tags(ProgramTest):
                 self.assertAlmostEqual(float(row["prediction"]), value, delta=0.02)
                 self.assertAlmostEqual(float(row["contribution_tags"]), value, delta=0.02)
         self.assertIn('tags has "tag 11"', self.run_program("inspect m"))
-        self.assert_fails("export m --format saved-model -o exported", '"tags"')
+        self.run_program("export m --format saved-model -o exported")
+        for row, value in zip(self.predictions("exported new.csv"), wanted, strict=True):
+            self.assertAlmostEqual(float(row["prediction"]), value, delta=0.02)
 
     def test_trees_learn_them(self):
         self.run_program("train trees -o m --trees 60 --learning-rate 0.4", self.write("a.csv", tagged("|".join, 2000)))

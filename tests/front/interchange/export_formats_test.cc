@@ -52,14 +52,13 @@ void expect_only_these_work(const Model& model, const std::set<std::string_view>
 }
 
 TEST(ExportFormats, ARefusalNamesJustTheFormatsThatWork) {
-  expect_only_these_work(quick_linear_model(DataShape::SparseRows, 2), {"liblinear", "saved-model"});
-  expect_only_these_work(quick_trees_model(DataShape::SparseRows, 3), {"xgboost", "saved-model"});
-  for (const DataShape shape : {DataShape::Table, DataShape::TableWithOffsets, DataShape::HashedSparseRows}) {
-    expect_only_these_work(quick_linear_model(shape, 0), {"saved-model"});
-    expect_only_these_work(quick_trees_model(shape, 0), {"saved-model"});
+  expect_only_these_work(quick_linear_model(DataShape::SparseRows, 2), {"liblinear", "saved-model", "onnx"});
+  expect_only_these_work(quick_trees_model(DataShape::SparseRows, 3), {"xgboost", "saved-model", "onnx"});
+  for (const DataShape shape :
+       {DataShape::Table, DataShape::TableWithOffsets, DataShape::HashedSparseRows, DataShape::TableWithTextAndDates}) {
+    expect_only_these_work(quick_linear_model(shape, 0), {"saved-model", "onnx"});
+    expect_only_these_work(quick_trees_model(shape, 0), {"saved-model", "onnx"});
   }
-  expect_only_these_work(quick_linear_model(DataShape::TableWithTextAndDates, 0), {});
-  expect_only_these_work(quick_trees_model(DataShape::TableWithTextAndDates, 0), {});
 
   const Corpus corpus = Corpus::of_sentences({{"red", "green", "blue"}, {"green", "red"}});
   expect_only_these_work(train_embeddings(corpus, {.dim = 4, .min_count = 1, .epochs = 1}), {"word2vec"});
@@ -72,7 +71,7 @@ TEST(ExportFormats, ARefusalSaysWhatIsInTheWay) {
   EXPECT_TRUE(is_refused_for(quick_trees_model(DataShape::Table, 0), "xgboost", "target encoding"));
   EXPECT_TRUE(is_refused_for(quick_trees_model(DataShape::TableWithOffsets, 0), "xgboost", "an offset"));
   EXPECT_TRUE(
-      is_refused_for(quick_trees_model(DataShape::TableWithTextAndDates, 0), "saved-model", "text column \"note\""));
+      is_refused_for(quick_trees_model(DataShape::TableWithTextAndDates, 0), "xgboost", "text column \"note\""));
 }
 
 // liblinear's predictor would give the score in place of its exponential.

@@ -32,6 +32,8 @@ NamedTensors table_inputs(const Dataset& data) {
       std::vector<std::string> cells(data.rows());
       for (size_t row = 0; row < data.rows(); ++row) cells[row] = column.text(row);
       inputs[column.name] = Tensor::vector(cells);
+    } else if (column.kind == ColumnKind::Date) {
+      inputs[column.name] = Tensor::vector(column.numbers);
     } else if (column.name != "y") {
       inputs[column.name] = Tensor::vector(std::vector<float>(column.numbers.begin(), column.numbers.end()));
     }
@@ -70,6 +72,10 @@ TEST(SavedModelExport, PredictsAsTheModelOnTables) {
 
 TEST(SavedModelExport, PredictsAsTheModelWithOffsets) {
   for_each_seeded_model(DataShape::TableWithOffsets, expect_export_predicts_as_model);
+}
+
+TEST(SavedModelExport, PredictsAsTheModelOnTextAndDates) {
+  for_each_seeded_model(DataShape::TableWithTextAndDates, expect_export_predicts_as_model);
 }
 
 TEST(SavedModelExport, PredictsAsTheModelOnSparseRows) {

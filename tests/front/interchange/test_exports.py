@@ -89,7 +89,7 @@ class Exports(ProgramTest):
 
     def test_a_number_that_means_missing_is_refused(self):
         self.run_program("train trees", self.write("h.csv", houses()), "--label price --missing 6 --trees 3 -o m")
-        for name in ("saved-model", "xgboost"):
+        for name in ("saved-model", "onnx", "xgboost"):
             self.assert_fails(f"export m --format {name} -o exported", "the number 6 as a missing value")
 
     def test_xgboost_gets_the_classes_and_a_dropped_column(self):
@@ -101,7 +101,34 @@ class Exports(ProgramTest):
         self.assertEqual(learner["feature_names"], ["same", "floor"])
         self.assertEqual(learner["gradient_booster"]["model"]["cats"]["enc"][1]["values"], [0, 1, 2, 3, 4])
 
-    def test_text_columns_are_refused(self):
-        self.run_program("train linear", self.write("r.csv", reviews()), "--label stars --ignore day -o m")
-        self.assert_fails("export m --format saved-model -o exported", "text column", "review")
-        self.assertFalse((self.folder / "exported").exists())
+    def assert_export_predicts_a_file(self, training, file):
+        self.run_program("train", training, "-o m")
+        self.run_program("export m --format saved-model -o exported")
+        for ours, exported in zip(self.predictions("m", file), self.predictions("exported", file), strict=True):
+            self.assertAlmostEqual(float(ours["prediction"]), float(exported["prediction"]), places=4)
+
+    def test_a_saved_model_predicts_a_file_of_text_and_dates(self):
+        self.write("r.csv", reviews())
+        self.write("new.csv", [*reviews(20, seed=1), [1, "", "GREAT, unheard!"], [1, "1969-12-31", ""]])
+        for learner in ("linear --l2 1", "trees --trees 5"):
+            self.assert_export_predicts_a_file(f"{learner} r.csv --label stars --loss squared", "new.csv")
+
+    def test_categories_match_with_spaces_and_with_accents_apart(self):
+        spellings = ["WD ", "  Köln", "Ko\u0308ln ", "a b"]
+        self.write("t.csv", [["kind", "y"], *([spellings[row % 4], row % 4 / 2] for row in range(90))])
+        self.assert_export_predicts_a_file("linear t.csv --label y --l2 1", "t.csv")
+
+    def test_numbers_that_floats_merge_are_fed_as_doubles(self):
+        self.write("t.csv", [["time", "y"], *([1_700_000_000 + row % 100, row % 100 / 50] for row in range(300))])
+        for learner in ("linear --l2 1", "trees --trees 5"):
+            self.assert_export_predicts_a_file(f"{learner} t.csv --label y", "t.csv")
+            (note,) = self.json_of("export m --format saved-model -o exported")["notes"]
+            self.assertIn('"time" is float64', note)
+
+    def test_notes_say_how_to_feed_an_export(self):
+        rows = [[row % 7, f"2024-03-{1 + row % 28:02}T{row % 24:02}:00+02:00", row % 7] for row in range(90)]
+        self.run_program("train linear", self.write("t.csv", [["prediction", "at", "y"], *rows]), "--l2 1 -o m")
+        renamed, zone = self.json_of("export m --format onnx -o m.onnx")["notes"]
+        self.assertIn('"prediction_column"', renamed)
+        self.assertIn("do not convert to UTC", zone)
+        self.assertEqual(self.json_of("export m --format saved-model -o exported")["notes"], [zone])
