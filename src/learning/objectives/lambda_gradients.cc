@@ -12,14 +12,35 @@ namespace {
 constexpr size_t kMinSortedPlaces = 32;
 constexpr size_t kPlacesBelowCutoff = 8;
 // With more, a few sorted places would be too small a sample of a query to learn from.
-constexpr size_t kMaxRelevantRowsOfList = 1024;
+constexpr size_t kMaxRelevantRowsOfList = 128;
+// The squared errors of a list together have this hessian, which is about that of its pairs.
+constexpr float kAnchorWeight = 1.5;
+// The anchors' standard deviation: about what the pairs alone give the scores.
+constexpr double kAnchorSpread = 3;
+
+// The labels, standardised. They must not all be the same.
+std::vector<float> anchors_of(const Targets& targets, std::span<const uint32_t> rows) {
+  const auto label_of = [&](uint32_t row) { return targets.labels[row]; };
+  const double unit = label_of(std::ranges::max(rows, {}, label_of));  // so that tiny labels' squares do not vanish
+  const auto count = static_cast<double>(rows.size());
+  double mean = 0;
+  for (const uint32_t row : rows) mean += label_of(row) / unit / count;
+  double variance = 0;
+  for (const uint32_t row : rows) variance += std::pow(label_of(row) / unit - mean, 2) / count;
+  std::vector<float> anchors;
+  for (const uint32_t row : rows)
+    anchors.push_back(static_cast<float>(kAnchorSpread * (label_of(row) / unit - mean) / std::sqrt(variance)));
+  return anchors;
+}
 
 }  // namespace
 
-LambdaGradients::LambdaGradients(const Targets& targets, std::span<const uint32_t> fitted, size_t ndcg_cutoff) {
+LambdaGradients::LambdaGradients(const Targets& targets, std::span<const uint32_t> fitted, size_t ndcg_cutoff,
+                                 bool is_anchored) {
   TrainingLists training(targets, fitted, kMaxRelevantRowsOfList);
   rows_ = std::move(training.lists);
   for (uint32_t& position : rows_.positions) position = fitted[position];
+  if (is_anchored) anchors_ = anchors_of(targets, rows_.positions);
 
   const size_t sorted_places = std::max(kMinSortedPlaces, ndcg_cutoff + kPlacesBelowCutoff);
   for (size_t place = 0; place < sorted_places; ++place) discounts_.push_back(static_cast<float>(discount_at(place)));
@@ -55,13 +76,20 @@ void LambdaGradients::write(const float* scores, uint64_t salt, float* gradients
     std::copy_n(&gains_[rows_.starts[list]], rows.size(), own.gains.begin());
     const Places places{.discounts = discounts_,
                         .tail_discount = lists_[list].tail_discount,
-                        .first_of_ties = Random(salt, list).below(rows.size())};
+                        .first_of_ties = Random(salt, list).below(rows.size()),
+                        .favours_close_scores = anchors_.empty()};
     const float pull = 2 * write_lambdas(own, places);
     // As in LightGBM, a query with many pairs counts for more than one with few, but only by the logarithm.
     const float factor = lists_[list].share * (pull > 0 ? std::log2(1 + pull) / pull : 1);
     for (size_t i = 0; i < rows.size(); ++i) {
       gradients[rows[i]] = factor * own.gradients[i];
       hessians[rows[i]] = factor * own.hessians[i];
+    }
+    if (anchors_.empty()) return;
+    const float weight = lists_[list].share * kAnchorWeight / static_cast<float>(rows.size());
+    for (size_t i = 0; i < rows.size(); ++i) {
+      gradients[rows[i]] += weight * (own.scores[i] - anchors_[rows_.starts[list] + i]);
+      hessians[rows[i]] += weight;
     }
   });
 }

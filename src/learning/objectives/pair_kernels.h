@@ -39,6 +39,9 @@ struct Places {
   float tail_discount;
   // Of tied rows, this one comes first, and the others follow it round the list.
   size_t first_of_ties;
+  // Whether a pair's weight is also divided by the distance of its scores, as in LightGBM. Without that or an anchor,
+  // a few rows that are far out of place take most of the splits.
+  bool favours_close_scores;
 };
 
 // The derivatives of the pairs' losses, each times the difference of its gains and that of its discounts. Returns the

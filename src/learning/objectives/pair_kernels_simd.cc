@@ -103,14 +103,17 @@ void write_exponentials_below(PairScratch& list, float reference) {
 }
 
 // Adds the pairs of one row with those at later places, and returns the sum of their absolute gradients.
-float add_lambdas_of_row(PairScratch& list, size_t row) {
+float add_lambdas_of_row(PairScratch& list, size_t row, bool favours_close_scores) {
+  constexpr float kMinScoreDistance = 0.01F;
   const Floats d;
   const size_t size = list.size;
+  const float* const scores = list.scores.data();
   const float* const gains = list.gains.data();
   const float* const discounts = list.discounts.data();
   const float* const exponentials = list.exponentials.data();
   float* const gradients = list.gradients.data();
   float* const hessians = list.hessians.data();
+  const Vector own_score = hn::Set(d, scores[row]);
   const Vector own_gain = hn::Set(d, gains[row]);
   const Vector own_discount = hn::Set(d, discounts[row]);
   const Vector own_exponential = hn::Set(d, exponentials[row]);
@@ -120,7 +123,11 @@ float add_lambdas_of_row(PairScratch& list, size_t row) {
   for (size_t j = 0; j < size; j += hn::Lanes(d)) {
     const Vector discount_gap = hn::Max(hn::Sub(own_discount, hn::LoadU(d, discounts + j)), hn::Zero(d));
     // What the NDCG would lose if the two changed places. It is negative if the other row is the better one.
-    const Vector change = hn::Mul(hn::Sub(own_gain, hn::LoadU(d, gains + j)), discount_gap);
+    Vector change = hn::Mul(hn::Sub(own_gain, hn::LoadU(d, gains + j)), discount_gap);
+    if (favours_close_scores) {
+      const Vector distance = hn::Abs(hn::Sub(own_score, hn::LoadU(d, scores + j)));
+      change = hn::Div(change, hn::Add(distance, hn::Set(d, kMinScoreDistance)));
+    }
     const Vector exponential = hn::LoadU(d, exponentials + j);
     // By the scores, the chance that the other row is the better one. It is at most a half.
     const Vector upset = hn::Div(exponential, hn::Add(own_exponential, exponential));
@@ -153,7 +160,7 @@ void lambdas_kernel(PairScratch& list, const Places& places, float* absolute_sum
       reference = list.best_scores[place];
       write_exponentials_below(list, reference);
     }
-    *absolute_sum += add_lambdas_of_row(list, list.best_rows[place]);
+    *absolute_sum += add_lambdas_of_row(list, list.best_rows[place], places.favours_close_scores);
   }
 }
 

@@ -53,9 +53,10 @@ double mean_label(const Targets& targets, const RowList& rows, const Collective&
   return weighted_labels > 0 ? weighted_labels / weights : 1;
 }
 
-std::optional<LambdaGradients> lambdas_for(const Task& task, const Targets& targets, const RowList& fitted) {
+std::optional<LambdaGradients> lambdas_for(const Task& task, const Targets& targets, const RowList& fitted,
+                                           const BoostingRules& rules) {
   if (!task.is_ranking()) return std::nullopt;
-  return LambdaGradients(targets, fitted, ndcg_cutoff(task));
+  return LambdaGradients(targets, fitted, ndcg_cutoff(task), rules.is_anchored);
 }
 
 }  // namespace
@@ -66,9 +67,8 @@ Booster::Booster(const TrainingMatrix& matrix, const Targets& targets, const Tas
       matrix_(matrix),
       task_(task),
       rules_(rules),
-      lambdas_(lambdas_for(task, targets, fitted)),
-      is_every_row_in_bag_((lambdas_ ? lambdas_->rows().positions : fitted).size() == matrix.rows() &&
-                           rules.row_fraction == 1),
+      lambdas_(lambdas_for(task, targets, fitted, rules)),
+      is_every_row_in_bag_((lambdas_ ? lambdas_->rows() : fitted).size() == matrix.rows() && rules.row_fraction == 1),
       shards_(matrix.rows(), !is_every_row_in_bag_, context),
       grower_(matrix, rules_.growth, shards_, context),
       padded_rows_(padded(matrix.rows())),
@@ -81,6 +81,7 @@ Booster::Booster(const TrainingMatrix& matrix, const Targets& targets, const Tas
       hessians_(padded_rows_, context.memory, Use::Bulk),
       cells_(padded_rows_, context.memory),
       is_fitted_(padded_rows_, context.memory, Use::Bulk),
+      queries_(targets.queries),
       block_totals_(padded_rows_ / Shards::kRowBlock + 1),
       is_feature_used_(matrix.features().size()) {
   if (context.collective.any(!targets.start_scores.empty())) {
@@ -95,12 +96,12 @@ Booster::Booster(const TrainingMatrix& matrix, const Targets& targets, const Tas
   }
 
   weight_unit_ = mean_weight(targets, fitted, context.collective);
-  for (const uint32_t row : fitted) {
+  // The rows of a query that shows no order have no gradients, so the trees need not sum them.
+  for (const uint32_t row : lambdas_ ? lambdas_->rows() : fitted) {
     weights_[row] = static_cast<float>(targets.weight(row) / weight_unit_);
     is_fitted_[row] = 1;
   }
 
-  if (lambdas_) mark_listed_rows();
   if (task.custom_loss) custom_rows_ = fitted;
   for (const uint32_t row : custom_rows_) custom_labels_.push_back(targets.labels[row]);
 
@@ -119,19 +120,6 @@ Booster::Booster(const TrainingMatrix& matrix, const Targets& targets, const Tas
   // The penalties are given in the units of the original weights and labels.
   rules_.growth.penalty.l2 /= weight_unit_ * count_unit;
   rules_.growth.penalty.l1 /= weight_unit_ * count_unit * gradient_unit_;
-}
-
-// The rows of a query that shows no order have no gradients, so the trees need not sum them.
-void Booster::mark_listed_rows() {
-  const PositionLists& lists = lambdas_->rows();
-  std::ranges::fill(is_fitted_, 0);
-  lists_ = Buffer<uint32_t>(padded_rows_, context_.memory, Use::Bulk);
-  for (uint32_t list = 0; list < lists.size(); ++list) {
-    for (const uint32_t row : lists[list]) {
-      is_fitted_[row] = 1;
-      lists_[row] = list;
-    }
-  }
 }
 
 // The base score and the offsets are taken off the labels, so the scores start at 0.
@@ -256,7 +244,7 @@ GradientTotals Booster::compute_gradients(size_t output, bool is_balanced) {
   return totals;
 }
 
-// Puts each of the shard's rows in or out of the bag. A row's draw is a hash of its number, or of its list's, so it
+// Puts each of the shard's rows in or out of the bag. A row's draw is a hash of its number, or of its query's, so it
 // does not depend on the threads or the processes.
 void Booster::sample_rows(Shard& shard) {
   uint32_t* const in_bag = shard.in_bag.root();
@@ -268,13 +256,13 @@ void Booster::sample_rows(Shard& shard) {
   } else {
     const uint64_t salt = Random(rules_.seed, row_stream(current_round())).bits() + rules_.first_row;
     const auto draw_limit = static_cast<uint64_t>(rules_.row_fraction * 0x1p32);  // a draw has 32 bits
-    const uint32_t* const lists = lambdas_ ? lists_.data() : nullptr;
+    const uint64_t* const queries = lambdas_ ? queries_.data() : nullptr;
     for (size_t row = shard.begin; row < shard.end; ++row) {
       // The row is written to both lists, and only one of them grows, which saves a branch.
       const size_t out_of_bag_rows = row - shard.begin - in_bag_rows;
       out_of_bag[out_of_bag_rows] = static_cast<uint32_t>(row);
       in_bag[in_bag_rows] = static_cast<uint32_t>(row);
-      const uint64_t draw = mix_bits(salt + (lists != nullptr ? lists[row] : row)) >> 32;
+      const uint64_t draw = mix_bits(salt + (queries != nullptr ? queries[row] : row)) >> 32;
       in_bag_rows += is_fitted_[row] & static_cast<uint8_t>(draw < draw_limit);
     }
   }

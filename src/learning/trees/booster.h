@@ -18,7 +18,8 @@ struct BoostingRules {
   uint64_t seed;
   // A tree samples at least this many columns, whatever the fraction.
   size_t min_columns = 1;
-  bool sees_days = true;  // their target encodings, if there are any
+  bool sees_days = true;     // their target encodings, if there are any
+  bool is_anchored = false;  // for a ranker: see lambda_gradients.h
   // The place of this process's first row among all training rows, which fixes the rows' random draws.
   size_t first_row = 0;
   Balance balance;
@@ -44,7 +45,6 @@ class Booster {
   std::vector<Tree> take_trees() { return std::move(trees_); }
 
  private:
-  void mark_listed_rows();
   void centre_labels(const Targets& targets, const RowList& fitted);
   void divide_labels(const Targets& targets, const RowList& fitted, double divisor);
 
@@ -93,7 +93,7 @@ class Booster {
   Buffer<float> hessians_;
   Buffer<Cell> cells_;
   Buffer<uint8_t> is_fitted_;
-  Buffer<uint32_t> lists_;  // for a ranker: the list of each row, whose rows are sampled together
+  Array<uint64_t> queries_;  // a ranker's, whose rows are sampled together
 
   // Only with a custom loss: the fitted rows, their true labels, and what it gave for them in this round.
   RowList custom_rows_;

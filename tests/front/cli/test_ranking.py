@@ -154,7 +154,9 @@ class Ranking(ServerTest):
         self.write("b.csv", [self.rows[0], *(["all", *row[1:]] for row in searches(600)[1:])])
         for trainer in QUICK:
             self.assertIn("too few queries", self.notes_of("train", trainer, "b.csv -o m", RANK))
-            self.assertGreater(self.json_of("evaluate m new.csv")["metrics"]["ndcg_at_10"], 0.88)
+            self.assertGreater(self.json_of("evaluate m new.csv")["metrics"]["ndcg_at_10"], 0.92)
+        # Some rounds then sample no row.
+        self.run_program("train trees b.csv -o m --trees 8 --row-fraction 0.3", RANK)
 
     def test_labels(self):
         for label in (-1, 32, 1e300):

@@ -121,7 +121,7 @@ struct RowDerivatives {
   std::vector<double> hessians;
 };
 
-void add_plain_lambdas(const Searches& data, const Rows& rows, RowDerivatives& expected) {
+void add_plain_lambdas(const Searches& data, const Rows& rows, bool is_anchored, RowDerivatives& expected) {
   constexpr size_t kSorted = 32;
   const Rows order = sorted_by(data.scores, rows);
   std::vector<double> discounts;
@@ -135,7 +135,8 @@ void add_plain_lambdas(const Searches& data, const Rows& rows, RowDerivatives& e
   for (size_t i = 0; i < order.size(); ++i) {
     for (size_t j = 0; j < order.size(); ++j) {
       const double change = (data.gain(order[i]) - data.gain(order[j])) * std::abs(discounts[i] - discounts[j]);
-      if (change > 0) pull += 2 * expected.add_pair(data, order[i], order[j], change / ideal);
+      const double distance = is_anchored ? 1 : 0.01 + std::abs(data.scores[order[i]] - data.scores[order[j]]);
+      if (change > 0) pull += 2 * expected.add_pair(data, order[i], order[j], change / ideal / distance);
     }
   }
   if (pull == 0) return;
@@ -145,19 +146,42 @@ void add_plain_lambdas(const Searches& data, const Rows& rows, RowDerivatives& e
   }
 }
 
+void add_plain_anchors(const Searches& data, RowDerivatives& expected) {
+  Rows rows;
+  for (const auto& [id, own] : data.rows_of) {
+    const auto differs = [&](uint32_t row) {
+      return data.labels[row] != data.labels[data.rows_of.at(data.ids[row])[0]];
+    };
+    if (std::ranges::any_of(own, differs)) rows.insert(rows.end(), own.begin(), own.end());
+  }
+  double mean = 0;
+  double mean_square = 0;
+  for (const uint32_t row : rows) {
+    mean += data.labels[row] / static_cast<double>(rows.size());
+    mean_square += data.labels[row] * data.labels[row] / static_cast<double>(rows.size());
+  }
+  for (const uint32_t row : rows) {
+    const double weight = 1.5 / static_cast<double>(data.rows_of.at(data.ids[row]).size());
+    const double anchor = 3 * (data.labels[row] - mean) / std::sqrt(mean_square - mean * mean);
+    expected.gradients[row] += weight * (data.scores[row] - anchor);
+    expected.hessians[row] += weight;
+  }
+}
+
 TEST(LambdaGradients, MatchAPlainLoopOverAllPairs) {
-  for (const double spread : {1, 60}) {
+  for (const auto& [spread, is_anchored] : {std::pair(1, false), {60, false}, {1, true}}) {
     Random random(1);
-    Searches data({1, 2, 3, 7, 8, 9, 15, 16, 17, 31, 32, 33, 63, 64, 65, 200, 500}, random);
+    Searches data({1, 2, 3, 7, 8, 9, 15, 16, 17, 31, 32, 33, 63, 64, 65, 130, 250}, random);
     for (double& score : data.scores) score = static_cast<float>(score * spread);
     RowDerivatives expected(data.ids.size());
-    for (const auto& [id, rows] : data.rows_of) add_plain_lambdas(data, rows, expected);
+    for (const auto& [id, rows] : data.rows_of) add_plain_lambdas(data, rows, is_anchored, expected);
+    if (is_anchored) add_plain_anchors(data, expected);
     const std::vector<float> scores(data.scores.begin(), data.scores.end());
     for (const std::string& target : simd_targets()) {
       use_simd_target(target);
       std::vector<float> gradients(scores.size());
       std::vector<float> hessians(scores.size());
-      LambdaGradients(data.targets(), first_rows(scores.size()), 10)
+      LambdaGradients(data.targets(), first_rows(scores.size()), 10, is_anchored)
           .write(scores.data(), 7, gradients.data(), hessians.data(), ThreadPool(2));
       for (size_t row = 0; row < scores.size(); ++row) {
         ASSERT_NEAR(gradients[row], expected.gradients[row], 1e-5) << target << " " << row;
@@ -173,7 +197,8 @@ TEST(LambdaGradients, FavourNoneOfTheTiedRows) {
   constexpr int kDraws = 1000;
   std::vector<double> labels(kRows);
   for (size_t row = 0; row < kRows; row += 2) labels[row] = 1;
-  LambdaGradients lambdas({.labels = labels, .queries = std::vector<uint64_t>(kRows)}, first_rows(kRows), 10);
+  LambdaGradients lambdas({.labels = labels, .queries = std::vector<uint64_t>(kRows)}, first_rows(kRows), 10,
+                          /*is_anchored=*/false);
   const std::vector<float> scores(kRows);
   std::vector<float> gradients(kRows);
   std::vector<float> hessians(kRows);
