@@ -19,6 +19,7 @@ COMMANDS = {
     "trees_v2": "predict trees.v2 rows.csv --explain",
     # It has ramps, levels, a cross and tags.
     "terms_v2": "predict terms.v2 terms.csv --explain",
+    "ranker": "predict ranker.v2 searches.csv --explain",
     # It encodes a date's day, and the day's pair with a shop.
     "trees_days": "predict trees_days.v2 days.csv --explain",
     # It blends links and vectors.
@@ -59,6 +60,9 @@ class Formats(ProgramTest):
     def test_models(self):
         for name, command in COMMANDS.items():
             self.assert_prints(command, name)
+
+    def test_a_ranker_knows_its_queries(self):
+        self.assertEqual(self.json_of("evaluate ranker.v2 searches.csv")["queries"], 4)
 
     def test_embeddings(self):
         for file, name in (("embeddings.v1", "embeddings"), ("embeddings.v2", "embeddings_v2")):

@@ -53,7 +53,11 @@ def seeds():
             b'{"y":1,"x":-2.5e3,"day":1700006400000,"tags":["a",7,null]}\n{"y":0,"x":NaN,"note":"\\u00e9","ok":true}\n',
             b'{"y":"a","x":1}\r\n\n{"y":"b","x":null,"deep":{"a":[[1.5],{}]}}',
         ],
-        "libsvm": [libsvm([0, 1], 9).encode(), b"+1 qid:3 9:1e3 2:nan # note\r\n-1 18446744073709551615:.5\n"],
+        "libsvm": [
+            libsvm([0, 1], 9).encode(),
+            b"2 qid:1 1:3\n0 qid:2 1:1\n0 qid:1 2:1\n1.5 qid:2 2:4\n",
+            b"+1 qid:3 9:1e3 2:nan # note\r\n-1 18446744073709551615:.5\n",
+        ],
         "text": ["a b\u00a0c é\nb a 3.5\n".encode(), b": title\na b c d\nb a d c\n"],
         "events": [
             b"user,item,day,n\na,x,2024-01-02,1\na,y,2024-01-03,2\nb,x,2024-01-02,0\n" + b"\n" * n for n in range(6)

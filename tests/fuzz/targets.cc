@@ -43,7 +43,8 @@ void train_and_predict(std::string_view bytes, FileFormat format) {
   const std::string path = folder.write("data", bytes);
   TextSource::chunk_bytes = 16 << bytes.size() % 8;
   const Dataset data = read_dataset({path}, {{format}});
-  const SupervisedOptions shared{{.label = data.columns.at(0).name}};
+  SupervisedOptions shared{{.label = data.columns.at(0).name}};
+  if (data.queries) shared.loss = Loss::Ranking;
   const auto use = [&](const SupervisedModel& model) {
     reopen(model);
     model.predict_files({path}, {{format}}, [](const PredictedBatch&) {});

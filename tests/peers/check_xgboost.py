@@ -43,3 +43,6 @@ class Xgboost(ProgramTest):
     def test_sparse_rows(self):
         rows, _ = load_svmlight_file(self.folder / self.write("a.svm", libsvm([1, 2, 3], 2000)), zero_based=True)
         self.assert_agrees("a.svm", "", xgboost.DMatrix(rows))
+        lines = (self.folder / "a.svm").read_text().splitlines(keepends=True)
+        self.write("b.svm", "".join(line.replace(" ", f" qid:{row // 10} ", 1) for row, line in enumerate(lines)))
+        self.assert_agrees("b.svm", "--loss ranking", xgboost.DMatrix(rows))

@@ -2,12 +2,14 @@
 
 #include "learning/trees/cross_validation.h"
 
+#include <algorithm>
 #include <cmath>
 
 #include "base/execution/run_context.h"
 #include "learning/objectives/custom_loss.h"
 #include "learning/objectives/loss_table.h"
 #include "learning/objectives/metrics.h"
+#include "learning/objectives/queries.h"
 
 namespace sparseflow::trees {
 namespace {
@@ -63,6 +65,12 @@ CrossValidation::CrossValidation(TrainingData& data, const Task& task, std::vect
     held_out_rows_.insert(held_out_rows_.end(), fold.held_out.begin(), fold.held_out.end());
   }
   balanced_targets_ = with_balanced_weights(data.targets(), data.balance(), context);
+  if (task.is_ranking()) {
+    // About the standard deviation, over queries, of the difference between two like rankers' NDCG.
+    constexpr double kDeviationOfQuery = 0.09;
+    const size_t queries = count_ordered_queries(data.targets(), held_out_rows_);
+    gain_by_luck_ = kDeviationOfQuery / std::sqrt(static_cast<double>(queries));
+  }
 }
 
 double CrossValidation::work_per_round() const {
@@ -148,14 +156,20 @@ void CrossValidation::boost(const Settings& settings, bool stops_early, const St
     trial.curve.x.push_back(rounds);
     trial.curve.y.push_back(loss);
     loss = criterion(scores, loss);
-    const bool is_best = is_first_check || loss < trial.loss - kMinImprovement * std::abs(trial.loss);
+    bool is_best = is_first_check || loss < trial.loss - kMinImprovement * std::abs(trial.loss);
+    int best_round = is_best || !stops_early ? rounds : trial.settings.rounds;
+    if (task_.is_ranking() && stops_early) {
+      // The lowest point of a noisy curve is often a lucky early one, and too few rounds cost more than too many.
+      const auto lowest = std::ranges::min_element(trial.curve.y);
+      best_round = static_cast<int>(trial.curve.x[lowest - trial.curve.y.begin()]);
+      is_best = loss <= *lowest + gain_by_luck_;
+    }
     if (is_best || !stops_early) {
       trial.loss = loss;
       trial.settings.rounds = rounds;
       trial.scores = std::move(scores);
     }
     name.after_round(rounds, trial.curve.y.back());
-    const int best_round = trial.settings.rounds;
     if (rounds - best_round >= patience(best_round, check_interval)) break;
     if (name.must_end()) break;
     stage.offer(rounds);

@@ -52,6 +52,9 @@ class CrossValidation {
   // What a trial's loss would be with these scores, whose own loss is given.
   double criterion(const HeldOutScores& scores, double loss) const;
 
+  // How far the loss may differ between two like models by luck. It is 0 but for a ranker, whose NDCG moves in jumps.
+  double gain_by_luck() const { return gain_by_luck_; }
+
  private:
   // By fold. A Booster cannot be moved, and they are made in parallel.
   using Boosters = std::vector<std::optional<Booster>>;
@@ -71,6 +74,7 @@ class CrossValidation {
   std::vector<FittedMatrix> matrices_;  // by fold
   RowList held_out_rows_;               // of one fold after another
   Targets balanced_targets_;
+  double gain_by_luck_ = 0;
 };
 
 }  // namespace sparseflow::trees

@@ -13,7 +13,6 @@
 #include <cmath>
 
 #include "base/execution/run_context.h"
-#include "learning/objectives/queries.h"
 #include "learning/training/folds.h"
 
 namespace sparseflow::trees {
@@ -155,18 +154,12 @@ struct Blend {
   Trial judged;                 // its scores and loss, and the heaviest member's curve
 };
 
-// NDCG moves in jumps, so of several blends one is likely to gain this much by luck: about a standard error of the
-// difference between two like rankers.
-double ndcg_gain_by_luck(const Trial& trial) {
-  constexpr double kDeviationOfQuery = 0.06;
-  return kDeviationOfQuery / std::sqrt(static_cast<double>(group_by_query(trial.scores.targets().queries).size()));
-}
-
 // Gives the trial the weight that does best, and returns that. Coarse steps keep a member from being refitted for next
 // to nothing.
-double add_to_blend(Blend& blend, const Trial& trial, double min_gain, const CrossValidation& validation,
-                    const Task& task, const RunContext& context) {
+double add_to_blend(Blend& blend, const Trial& trial, const CrossValidation& validation, const Task& task,
+                    const RunContext& context) {
   Trial& judged = blend.judged;
+  const double min_gain = validation.gain_by_luck();
   double best_weight = trial.loss < judged.loss - min_gain ? 1 : 0;
   double best_loss = std::min(judged.loss - min_gain, trial.loss);
   for (const double weight : {0.25, 0.5, 0.75}) {
@@ -236,12 +229,16 @@ Blend try_each_kind(CrossValidation& validation, BoostingRules rules, const Tree
   for (const TreeKind& kind : {task.is_ranking() ? kAnchoredTrees : kSmoothTrees, kTinyTrees}) {
     if (validation.stage().must_end()) break;
     ++rules.seed;  // so that each kind samples other rows
-    const Trial trial =
-        validation.run({rules_for(kind, rules, options, data, task), max_small_rounds}, /*stops_early=*/true);
-    const double min_gain = task.is_ranking() && !kind.is_anchored ? ndcg_gain_by_luck(trial) : 0;
-    const double weight = add_to_blend(blend, trial, min_gain, validation, task, context);
+    Trial trial = validation.run({rules_for(kind, rules, options, data, task), max_small_rounds}, /*stops_early=*/true);
+    // Anchored trees are the better bet, so it is the sharp ones that must show a gain.
+    if (kind.is_anchored) {
+      blend.members = {{trial.settings}};
+      std::swap(blend.judged, trial);
+    }
+    const double weight = add_to_blend(blend, trial, validation, task, context);
     // If small trees are of no use, smaller ones are not either. And a given size leaves little to tell them apart.
-    if (weight == 0 || options.max_leaves) break;
+    const double weight_of_kind = kind.is_anchored ? 1 - weight : weight;
+    if (weight_of_kind == 0 || options.max_leaves) break;
   }
   if (options.learning_rate || validation.stage().must_end()) return blend;
   for (Member& member : blend.members) slow_down(member, affordable_refit_rounds(validation, max_rounds));

@@ -103,6 +103,8 @@ class Ranks(KillingTest):
     def test_only_distributed_trainers_run(self):
         self.write("words.txt", "a b c\n" * 9)
         self.assert_fails("train embeddings words.txt -o m", "linear, trees", "use sparseflow", status=2, ranks=2)
+        self.write("q.svm", "1 qid:1 1:1\n0 qid:1 2:1\n" * 5)
+        self.assert_fails("train trees q.svm -o m --loss ranking", "one process", status=2, ranks=2)
 
     def test_a_killed_rank_resumes(self):
         self.write("t.csv", sorted_table(6000, 0))
