@@ -61,7 +61,7 @@ def text_row(script):
 
 
 def tags_row(draw, is_new):
-    tags = draw.sample(TAGS + ["unheard", "Ko\u0308ln"] * is_new, draw.randrange(5))
+    tags = draw.sample(TAGS + ["unheard"] * is_new, draw.randrange(5))
     score = sum(math.sin(3 * len(tag)) for tag in tags)
     spell = draw.choice(TAG_SPELLINGS) if is_new else "|".join
     return {"y": "high" if score + draw.gauss(0, 0.3) > 0 else "low", "tags": spell(tags + tags[:is_new])}

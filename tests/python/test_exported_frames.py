@@ -35,6 +35,26 @@ class ExportedFrames(ProgramTest):
             outputs = sf.saved_model.load(self.exported(model, "saved-model")).signatures["serving_default"](job=jobs)
             np.testing.assert_allclose(outputs["prediction"], model.predict(frame), atol=1e-5)
 
+    def test_a_saved_model_takes_lists_as_json_and_times_as_their_clock_shows_them(self):
+        times = pd.Series(pd.date_range("1969-12-01", periods=90, freq="17h", tz="America/New_York"))
+        tags = [[JOBS[code], "a|b"][: 1 + row % 2] for row, code in enumerate(CODES)]
+        frame = pd.DataFrame({"time": times, "tags": tags})
+        model = sf.LinearRegressor(l2=0.1).fit(frame, CODES + times.dt.hour)
+        with self.assertWarnsRegex(sf.SparseflowWarning, "do not convert to UTC"):
+            signature = sf.saved_model.load(self.exported(model, "saved-model")).signatures["serving_default"]
+        seconds = (times.dt.tz_localize(None) - pd.Timestamp(0)).dt.total_seconds()
+        outputs = signature(time=seconds.to_numpy(), tags=list(map(json.dumps, tags)))
+        np.testing.assert_allclose(outputs["prediction"], model.predict(frame), atol=1e-5)
+
+    def test_a_saved_model_fills_the_gaps_of_a_matrix(self):
+        matrix = np.c_[CODES, np.arange(90) / 90]
+        model = sf.LinearRegressor(l2=0.1).fit(matrix, matrix[:, 1])
+        matrix[::7, 1] = np.nan
+        signature = sf.saved_model.load(self.exported(model, "saved-model")).signatures["serving_default"]
+        indices = np.argwhere(matrix)
+        outputs = signature(indices=indices, values=matrix[matrix != 0].astype("float32"), dense_shape=matrix.shape)
+        np.testing.assert_allclose(outputs["prediction"], model.predict(matrix), atol=1e-5)
+
     def test_xgboost_gets_unused_columns_and_levels(self):
         levels = np.array([7, 1, 3, 9], "int32")
         frame = pd.DataFrame({"id": range(90), "floor": pd.Categorical.from_codes(CODES, levels)})

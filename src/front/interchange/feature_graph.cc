@@ -122,10 +122,12 @@ FeatureGraph::FeatureGraph(ScoringGraph& graph, const scoring::Description& mode
     if (column.kind == ColumnKind::Number) dtype = needs_doubles(model, position) ? DataType::Double : number_type;
     columns_.push_back(graph.input({.name = names[position], .meaning = meaning_of(column)}, dtype));
   }
-  if (model.preprocessing.is_sparse) {
-    add_sparse_inputs();
-  } else {
+  if (!model.preprocessing.is_sparse) {
     row_count_ = graph.length(columns_.at(0));
+  } else if (model.source.form == SourceForm::DenseMatrix && graph.conventions().takes_dense_columns) {
+    add_matrix_inputs();
+  } else {
+    add_sparse_inputs();
   }
   if (!model.offset_column.empty()) offsets_ = graph.input({.name = names.back(), .meaning = "Offsets."}, number_type);
 }
@@ -138,6 +140,19 @@ void FeatureGraph::add_sparse_inputs() {
   const Value shape = graph_.input({"dense_shape", {2}, "The numbers of rows and of columns."}, DataType::Int64);
   fed_entries_ = {column_at(coordinates, 0), column_at(coordinates, 1), values};
   row_count_ = rows_at(shape, graph_.scalar(0, DataType::Int64));
+}
+
+// The columns "0", "1", ..., as where a matrix is read as a table. Each cell is an entry.
+void FeatureGraph::add_matrix_inputs() {
+  const size_t width = model_.source.width;
+  std::vector<Value> columns;
+  for (size_t position = 0; position < width; ++position)
+    columns.push_back(graph_.input({.name = std::to_string(position)}, graph_.conventions().number_type));
+  row_count_ = graph_.length(columns.at(0));
+  for (Value& column : columns) column = as_column(column);
+  const Value values = as_type(DataType::Float, as_vector(graph_.concat(columns, /*axis=*/1)));
+  const Value cells = graph_.range(graph_.length(values));
+  fed_entries_ = {cells / width, cells % width, values};
 }
 
 Value FeatureGraph::zeros() { return as_type(DataType::Double, graph_.range(row_count_)) * 0; }

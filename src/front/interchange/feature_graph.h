@@ -39,6 +39,7 @@ class FeatureGraph {
 
  private:
   void add_sparse_inputs();
+  void add_matrix_inputs();
   Entries entries_with_indices(const std::vector<int64_t>& indices);
 
   ScoringGraph& graph_;

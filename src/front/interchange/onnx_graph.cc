@@ -52,7 +52,10 @@ std::string as_utf8(int32_t code_point) {
 }  // namespace
 
 ScoringGraph::Conventions OnnxGraph::conventions() const {
-  return {.number_type = DataType::Double, .lists_classes = false, .inputs_and_outputs_share_names = true};
+  return {.number_type = DataType::Double,
+          .lists_classes = false,
+          .inputs_and_outputs_share_names = true,
+          .takes_dense_columns = true};
 }
 
 Value OnnxGraph::new_value(std::string_view stem, DataType dtype) {

@@ -91,6 +91,8 @@ class ScoringGraph {
     DataType number_type;  // of inputs and outputs
     bool lists_classes;    // as an output
     bool inputs_and_outputs_share_names;
+    // Whether a model that reads a dense matrix as sparse rows has an input for each column.
+    bool takes_dense_columns;
   };
 
   virtual ~ScoringGraph() = default;

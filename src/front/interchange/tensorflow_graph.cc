@@ -98,7 +98,10 @@ class ForestWalk {
 }  // namespace
 
 ScoringGraph::Conventions TensorFlowGraph::conventions() const {
-  return {.number_type = DataType::Float, .lists_classes = true, .inputs_and_outputs_share_names = false};
+  return {.number_type = DataType::Float,
+          .lists_classes = true,
+          .inputs_and_outputs_share_names = false,
+          .takes_dense_columns = false};
 }
 
 Value TensorFlowGraph::value_of(const Output& output) {

@@ -154,10 +154,11 @@ Table<std::string> table_of_tags(const std::vector<std::string>& tags) {
   Table<std::string> table = table_of_positions(tags);
   add_decomposed_spellings(table);
   Spellings spellings(table);
-  for (int64_t number = 0; number < std::ssize(tags); ++number) {
-    spellings.add(with_escapes(tags[number], '"', /*is_in_ascii=*/false), number);
-    spellings.add(with_escapes(tags[number], '"', /*is_in_ascii=*/true), number);
-    spellings.add(with_escapes(tags[number], '\'', /*is_in_ascii=*/false), number);
+  const size_t count = table.keys.size();
+  for (size_t i = 0; i < count; ++i) {
+    spellings.add(with_escapes(table.keys[i], '"', /*is_in_ascii=*/false), table.values[i]);
+    spellings.add(with_escapes(table.keys[i], '"', /*is_in_ascii=*/true), table.values[i]);
+    spellings.add(with_escapes(table.keys[i], '\'', /*is_in_ascii=*/false), table.values[i]);
   }
   return table;
 }

@@ -28,10 +28,7 @@ struct OnnxOutline {
 };
 
 // It fails unless each name is given once, and before it is read. The numbers are the fields of onnx.proto.
-OnnxOutline outline_of_export(const Model& model) {
-  const TempFolder folder;
-  export_model(model, "onnx", folder.path("model.onnx"));
-  const std::string bytes = read_file(folder.path("model.onnx"));
+OnnxOutline outline_of(const std::string& bytes) {
   const std::string_view graph = wire::bytes_field(bytes, 7);
   OnnxOutline outline;
   for (const std::string_view input : wire::bytes_fields(graph, 11))
@@ -53,6 +50,12 @@ OnnxOutline outline_of_export(const Model& model) {
   return outline;
 }
 
+OnnxOutline outline_of_export(const Model& model) {
+  const TempFolder folder;
+  export_model(model, "onnx", folder.path("model.onnx"));
+  return outline_of(read_file(folder.path("model.onnx")));
+}
+
 TEST(OnnxExport, HasAnInputForEachColumnAndStandardOperatorsButForText) {
   const OnnxOutline plain = outline_of_export(quick_trees_model(DataShape::TableWithOffsets, 0));
   EXPECT_EQ(plain.inputs, (Names{"size", "city", "age", "street", "exposure"}));
@@ -67,6 +70,15 @@ TEST(OnnxExport, HasAnInputForEachColumnAndStandardOperatorsButForText) {
   const OnnxOutline sparse = outline_of_export(quick_linear_model(DataShape::SparseRows, 2, Loss::Hinge));
   EXPECT_EQ(sparse.inputs, (Names{"indices", "values", "dense_shape"}));
   EXPECT_EQ(sparse.outputs, Names{"prediction"});
+}
+
+TEST(OnnxExport, TakesADenseMatrixByColumn) {
+  scoring::Description model = quick_linear_model(DataShape::SparseRows, 0).describe();
+  model.source = {.form = SourceForm::DenseMatrix, .width = 3};
+  exporting::OnnxFile file;
+  exporting::OnnxGraph graph(file);
+  exporting::write_scoring(graph, model, Monitor::silent());
+  EXPECT_EQ(outline_of(file.finish()).inputs, (Names{"0", "1", "2"}));
 }
 
 TEST(OnnxExport, KeepsColumnsApartFromOutputsAndNodes) {
