@@ -114,6 +114,15 @@ class Rankers(ProgramTest):
             later = type(model)(start_from=model).fit(FRAME, "relevance")
             self.assertEqual(next(iter(later.evaluate(FRAME))), "ndcg_at_5")
 
+    def test_parquet_gives_its_queries_to_validation_and_to_a_later_fit(self):
+        path = self.folder / "a.parquet"
+        FRAME.assign(search=QID + 2**62).to_parquet(path)
+        model = sf.LinearRanker(l2=1, tolerance=0.01, query="search", validate=self.folder / "b.parquet")
+        later = pd.DataFrame(searches(20, seed=1)[1:], columns=HEADER)
+        later.to_parquet(model.validate)
+        self.assertAlmostEqual(model.fit(path, "relevance").validation_["ndcg"], model.evaluate(later)["ndcg"])
+        self.assertGreater(sf.LinearRanker(start_from=model).fit(path).score(later), 0.9)
+
     def test_cross_validation(self):
         model = sf.LinearRanker(l2=0.1, query="search")
         scores = cross_val_score(model, FRAME.drop(columns="relevance"), Y, groups=QID, cv=GroupKFold(3))

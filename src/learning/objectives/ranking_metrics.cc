@@ -84,20 +84,24 @@ QueryMeasures::QueryMeasures(const Targets& targets, std::span<const double> sco
   struct alignas(64) Scratch : RankedQuery {};  // so that two threads share no cache line
   const PositionLists queries = group_by_query(targets.queries);
   std::vector<double> weights(queries.size());
+  std::vector<uint8_t> is_scored(queries.size());
   std::vector<double> values(queries.size() * width);
   std::vector<Scratch> ranked(pool.size());
   queries.for_each(pool, [&](size_t query, int worker) {
     ranked[worker].assign(targets, scores, queries[query]);
-    if (!ranked[worker].can_be_scored()) return;
     weights[query] = ranked[worker].weight();
+    if (!ranked[worker].can_be_scored()) return;
+    is_scored[query] = 1;
     measure(ranked[worker], std::span(values).subspan(query * width, width));
   });
   for (size_t query = 0; query < queries.size(); ++query) {
-    if (weights[query] == 0) continue;
+    if (is_scored[query] == 0) {
+      left_out_ += weights[query] > 0 ? 1 : 0;
+      continue;
+    }
     weights_.push_back(weights[query]);
     std::ranges::copy(std::span(values).subspan(query * width, width), std::back_inserter(values_));
   }
-  left_out_ = queries.size() - weights_.size();
 }
 
 double QueryMeasures::mean(size_t number) const {

@@ -54,6 +54,7 @@ class QueryMeasures {
                 FunctionRef<void(const RankedQuery&, std::span<double>)> measure, const ThreadPool& pool);
 
   size_t queries() const { return weights_.size(); }
+  // Those that have weight, but cannot be scored.
   size_t left_out() const { return left_out_; }
   double weight(size_t query) const { return weights_[query]; }
   double value(size_t query, size_t number) const { return values_[query * width_ + number]; }

@@ -192,7 +192,7 @@ Array<double> Task::class_numbers(const Dataset& data, const Column& label, cons
 }
 
 CellStyle Task::label_style() const {
-  return {.decimal_mark = decimal_mark, .is_boolean = class_values == std::vector<double>{0, 1}};
+  return {.decimal_mark = decimal_mark, .is_boolean = is_ranking() || class_values == std::vector<double>{0, 1}};
 }
 
 Column Task::label_of(const Dataset& data, const Schema& schema, const RunContext& context) const {

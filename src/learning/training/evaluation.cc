@@ -224,6 +224,8 @@ Evaluation SupervisedModel::evaluate_files(const std::vector<std::string>& paths
   if (!by.empty()) extra.push_back({by, ColumnKind::Strings, {}, "for --by"});
   if (!options.query.empty() && !frame_->task.is_ranking()) refuse_usage("--query is for a model of --loss ranking");
   const std::string& query = options.query.empty() && !schema.is_sparse ? schema.query : options.query;
+  if (query.empty() && frame_->task.is_ranking() && !schema.is_sparse)
+    refuse_usage("this ranker's queries were not a column in training. Pass --query with the column that has them");
   if (!query.empty()) extra.push_back({query, ColumnKind::Strings, {}, "for the queries"});
   extra.push_back(wanted_label(schema, frame_->task));
   if (!schema.weight.empty()) extra.push_back({schema.weight, ColumnKind::Number});

@@ -46,6 +46,12 @@ bool is_quantity_read_as_categories(const Column& label, Loss loss, const Collec
   return !collective.any(std::ranges::any_of(label.values, is_word));
 }
 
+// Clicked or not, as a ranker's label.
+bool holds_only_booleans(const Column& label) {
+  const auto is_boolean = [](const std::string& text) { return text.empty() || read_boolean(text); };
+  return label.holds_strings() && std::ranges::all_of(label.values, is_boolean);
+}
+
 void learn_columns(Dataset& data, const ColumnRoles& roles, const SupervisedOptions& options, Schema& schema,
                    const RunContext& context) {
   for (size_t position = 0; position < data.columns.size(); ++position) {
@@ -61,6 +67,8 @@ void learn_columns(Dataset& data, const ColumnRoles& roles, const SupervisedOpti
     const bool is_inferred_label = position == roles.label && !has_given_kind;
     if (is_inferred_label && is_quantity_read_as_categories(column, options.loss, context.collective))
       infer_kind(column, ColumnKind::Number, {options, data.origins, context});
+    if (position == roles.label && options.loss == Loss::Ranking && holds_only_booleans(column))
+      column = apply_spec({.kind = ColumnKind::Number, .style = {.is_boolean = true}}, column, data.origins, context);
     if (!roles.is_feature(position)) {
       if (column.style.is_list) refuse_lists(column);
       if (column.kind == ColumnKind::Number) schema.target_styles.push_back({column.name, column.style});

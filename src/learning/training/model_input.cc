@@ -51,6 +51,7 @@ Dataset read_validation_file(const Schema& schema, const WantedColumn& label, co
                              const FileOptions& options, const RunContext& context) {
   std::vector<WantedColumn> targets = {label};
   if (!schema.weight.empty()) targets.push_back({.name = schema.weight, .kind = ColumnKind::Number});
+  if (!schema.query.empty()) targets.push_back({.name = schema.query, .kind = ColumnKind::Category});
   const ColumnOptions reading{options, schema.label};
   return read_dataset({path}, reading, context, {.wanted = wanted_columns(schema, std::move(targets))});
 }

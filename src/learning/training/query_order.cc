@@ -112,14 +112,15 @@ void even_out_weights(Targets& targets, const PositionLists& queries, const std:
                                    source, counted(uneven_queries, "query", "queries")));
 }
 
-void check_for_pairs(const Targets& targets, size_t queries, const std::string& source, Monitor& monitor) {
+void check_for_pairs(const Targets& targets, const std::string& source, Monitor& monitor) {
   RowList rows;
   for (uint32_t row = 0; row < targets.labels.size(); ++row) {
     if (targets.weight(row) > 0) rows.push_back(row);
   }
   if (rows.empty()) refuse("{}: the weight of every row is zero", source);
+  const size_t queries = queries_among(targets, rows).size();
   const size_t ordered = count_ordered_queries(targets, rows);
-  if (ordered == 0 && queries == targets.labels.size())
+  if (ordered == 0 && queries == rows.size())
     refuse("{}: each query has only one row, so there is nothing to rank. Rows that compete must share an id", source);
   if (ordered == 0) refuse("{}: within each query all labels are the same, so there is nothing to rank", source);
   if (ordered == queries) return;
@@ -157,7 +158,7 @@ RowList order_by_query(Examples& examples, const std::string& source, const RunC
   targets.queries = std::move(numbers).share();
 
   even_out_weights(targets, queries, source, context);
-  check_for_pairs(targets, queries.size(), source, context.monitor);
+  check_for_pairs(targets, source, context.monitor);
   return std::move(queries.positions);
 }
 

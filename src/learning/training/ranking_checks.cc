@@ -49,13 +49,15 @@ bool ranks_better_than_constant(const Task& task, const Evaluation& evaluation) 
   // The gains over tied scores vary far less than the NDCGs, since some queries are easy in any order.
   const QueryMeasures tied =
       ndcg_of_queries(task, ranked_targets(evaluation), std::vector<double>(evaluation.rows), ThreadPool());
+  const double constant = evaluation.constant_metrics.at(ndcg_name(ndcg_cutoff(task)));
+  // The constant then ranks by the offsets, and how the gains over those vary is not known here.
+  if (constant != tied.mean(0)) return own.mean(0) > constant;
   const double mean_gain = own.mean(0) - tied.mean(0);
   double squares = 0;
   for (size_t query = 0; query < own.queries(); ++query)
     squares += std::pow(own.value(query, 0) - tied.value(query, 0) - mean_gain, 2);
   const double standard_error = std::sqrt(squares) / static_cast<double>(own.queries());
-  const double constant = evaluation.constant_metrics.at(ndcg_name(ndcg_cutoff(task)));
-  return own.mean(0) > constant + std::min(kStandardErrors * standard_error, kMaxMargin);
+  return mean_gain > std::min(kStandardErrors * standard_error, kMaxMargin);
 }
 
 }  // namespace sparseflow

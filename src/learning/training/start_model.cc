@@ -61,7 +61,6 @@ void load_start_model(SupervisedOptions& options, const Trainer& trainer) {
   if (start.record.outcome.contains("custom_loss") && !options.custom_loss)
     refuse_usage("the model to start from has a custom loss, which no file holds. Pass the same function as the loss");
   if (options.label.empty() && !start.schema.is_sparse) options.label = start.schema.label;
-  if (options.query.empty()) options.query = start.schema.query;
   if (options.offset.empty()) options.offset = start.schema.offset;
   if (options.offset != start.schema.offset)
     refuse_usage("the model to start from was not trained with the offset {}", quote(options.offset));
@@ -74,10 +73,12 @@ Dataset read_for_start_model(const std::vector<std::string>& paths, const Superv
   if (!options.label.empty()) label.name = options.label;
   const WantedColumn weight{.name = options.weight.empty() ? start.schema.weight : options.weight,
                             .kind = ColumnKind::Number};
+  const WantedColumn query{.name = options.query.empty() ? start.schema.query : options.query,
+                           .kind = ColumnKind::Category};
   SupervisedOptions reading = options;
   FileOptions& file_options = reading;
   file_options = with_options_of_training(file_options, start.schema);
-  return read_dataset(paths, reading, context, {.wanted = wanted_columns(start.schema, {label, weight})});
+  return read_dataset(paths, reading, context, {.wanted = wanted_columns(start.schema, {label, weight, query})});
 }
 
 Schema schema_to_start_from(const ModelFrame& start, const Dataset& data, const ColumnRoles& roles, Monitor& monitor) {

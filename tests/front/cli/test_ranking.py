@@ -168,6 +168,13 @@ class Ranking(ServerTest):
                 self.run_program("train", trainer, "b.csv -o m", RANK, options)
                 self.assertGreater(self.json_of("evaluate m new.csv")["metrics"]["ndcg_at_10"], 0.88)
 
+    def test_clicks(self):
+        for name, spell in (("a", int), ("b", bool)):
+            self.write(f"{name}.csv", [self.rows[0], *([*row[:5], spell(row[5] > 1)] for row in self.rows[1:])])
+            self.run_program(f"train linear {name}.csv -o {name} --l2 1 --validate {name}.csv", RANK)
+        self.assertEqual(self.scores("a new.csv"), self.scores("b new.csv"))
+        self.assertEqual(self.json_of("evaluate a b.csv")["metrics"], self.json_of("evaluate b a.csv")["metrics"])
+
     def test_missing_queries(self):
         self.write("b.csv", with_cell(self.rows, 7, "search", ""))
         self.assert_fails(f"train linear b.csv -o m {RANK}", 'b.csv:8: the query "search" is missing')
