@@ -2,9 +2,11 @@
 
 #include <algorithm>
 #include <cmath>
+#include <iterator>
 
 #include "bindings.h"
 #include "learning/objectives/ranking_metrics.h"
+#include "learning/table/tags.h"
 #include "learning/trainers/trainers.h"
 #include "learning/training/declared_options.h"
 #include "learning/training/frame.h"
@@ -23,57 +25,70 @@ namespace {
 
 using Strings = std::vector<std::string>;
 
-// Python asks for one member of Predictions at a time, by its name.
-using PredictionPart = std::vector<double> Predictions::*;
+// Pairs of a position and a score. The position -1 ends each row.
+std::vector<double> flat_rankings(const std::vector<Ranking>& rankings) {
+  std::vector<double> flat;
+  for (const Ranking& ranking : rankings) {
+    for (const auto [position, score] : ranking) flat.insert(flat.end(), {static_cast<double>(position), score});
+    flat.insert(flat.end(), {-1, 0});
+  }
+  return flat;
+}
 
-PredictionPart part_named(std::string_view name) {
-  if (name == "values") return &Predictions::values;
-  if (name == "scores") return &Predictions::scores;
-  if (name == "probabilities") return &Predictions::probabilities;
-  if (name == "contributions") return &Predictions::contributions;
+// Python asks for one member of Predictions at a time, by its name. It is moved out, unless they are const.
+template <class GivenPredictions>
+std::vector<double> part_of(GivenPredictions& predictions, std::string_view name) {
+  if (name == "values") return std::move(predictions.values);
+  if (name == "scores") return std::move(predictions.scores);
+  if (name == "probabilities") return std::move(predictions.probabilities);
+  if (name == "contributions") return std::move(predictions.contributions);
+  if (name == "top") return flat_rankings(predictions.top);
+  if (name == "likely") return flat_rankings(predictions.likely);
   refuse("predictions have no part {}", quote(name));
 }
 
+Predictions predict_part(const SupervisedModel& model, const Dataset& data, std::string_view part, size_t top,
+                         Monitor& monitor) {
+  return top > 0 ? model.predict_top(data, top, monitor) : model.predict(data, part == "contributions", monitor);
+}
+
 // Like the other calls that read rows, it gives its result and then what it has to say of the rows.
-nb::tuple predict(const SupervisedModel& model, const Dataset& data, std::string_view part_name, int threads) {
-  const PredictionPart part = part_named(part_name);
-  const bool explains = part == &Predictions::contributions;
+nb::tuple predict(const SupervisedModel& model, const Dataset& data, std::string_view part, int threads, size_t top) {
   const ThreadCount count(threads);
   SignalMonitor monitor;
-  Predictions predictions = without_gil([&] { return model.predict(data, explains, monitor); });
-  return nb::make_tuple(numpy_array(std::move(predictions.*part)), monitor.notes_and_warnings());
+  Predictions predictions = without_gil([&] { return predict_part(model, data, part, top, monitor); });
+  return nb::make_tuple(numpy_array(part_of(predictions, part)), monitor.notes_and_warnings());
 }
 
 // For an iterator of Datasets. What is to be said of the rows is said once, of all together.
-nb::tuple predict_batches(const SupervisedModel& model, const nb::iterable& batches, std::string_view part_name,
-                          int threads) {
-  const PredictionPart part = part_named(part_name);
-  const bool explains = part == &Predictions::contributions;
+nb::tuple predict_batches(const SupervisedModel& model, const nb::iterable& batches, std::string_view part, int threads,
+                          size_t top) {
   const ThreadCount count(threads);
   SignalMonitor monitor;
   InputChecks checks(model.frame());
   std::vector<double> all;
   for (const nb::handle batch : batches) {
     const auto& data = nb::cast<const Dataset&>(batch);
-    const Predictions predictions = without_gil([&] { return model.predict(data, explains); });
+    const Predictions predictions =
+        without_gil([&] { return predict_part(model, data, part, top, Monitor::silent()); });
     if (all.empty()) warn_of_other_zones(model.frame().schema, data, monitor);
     checks.add(data, predictions);
-    all.insert(all.end(), (predictions.*part).begin(), (predictions.*part).end());
+    std::ranges::copy(part_of(predictions, part), std::back_inserter(all));
   }
   checks.report(monitor);
   return nb::make_tuple(numpy_array(std::move(all)), monitor.notes_and_warnings());
 }
 
 nb::tuple predict_files(const SupervisedModel& model, const Strings& paths, const GivenOptions& file_options,
-                        std::string_view part_name, int threads) {
-  const PredictionPart part = part_named(part_name);
+                        std::string_view part, int threads, size_t top) {
   PredictOptions options{file_options_of(file_options)};
-  options.explain = part == &Predictions::contributions;
+  options.explain = part == "contributions";
+  options.top = top;
   const ThreadCount count(threads);
   SignalMonitor monitor;
   std::vector<double> all;
   const auto take = [&](const PredictedBatch& batch) {
-    const std::vector<double>& values = batch.predictions.*part;
+    const std::vector<double> values = part_of(batch.predictions, part);
     all.insert(all.end(), values.begin(), values.end());
   };
   without_gil([&] { model.predict_files(paths, options, take, monitor); });
@@ -84,6 +99,12 @@ Strings column_names(const SupervisedModel& model) {
   Strings names;
   for (const ColumnSummary& column : model.columns()) names.push_back(column.name);
   return names;
+}
+
+Strings labels_in(const SupervisedModel& model, std::string_view cell) {
+  Strings labels;
+  for_each_tag(cell, model.frame().task.label_separator, [&](std::string_view label) { labels.emplace_back(label); });
+  return labels;
 }
 
 const TrainingSource& source_of(const SupervisedModel& model) { return model.frame().source; }
@@ -152,6 +173,8 @@ void bind_supervised(nb::module_& module) {
   nb::class_<SupervisedModel, Model>(module, "SupervisedModel")
       .def_prop_ro("classes", &SupervisedModel::classes)
       .def_prop_ro("class_values", [](const SupervisedModel& model) { return model.frame().task.class_values; })
+      .def_prop_ro("is_multi_label", &SupervisedModel::is_multi_label)
+      .def("labels_in", labels_in)
       .def_prop_ro("label", &SupervisedModel::label)
       .def_prop_ro("columns", column_names)
       .def_prop_ro("offset", [](const SupervisedModel& model) { return model.frame().schema.offset; })

@@ -12,6 +12,7 @@ from . import (
     _frames,
     _inputs,
     _keywords,
+    _label_sets,
     _labels,
     _messages,
     _mixed,
@@ -67,7 +68,9 @@ class Supervised(RoutesMetadata, Estimator):
     class_weight: Any
     label: Any
     ignore: Any
+    label_separator: Any
     loss: Any
+    multi_label: Any
     skip_unlabelled: bool
     strict_columns: bool
     start_from: Any
@@ -207,6 +210,8 @@ class Supervised(RoutesMetadata, Estimator):
             labels = _parts.joined_labels(ranks, labels)
         if labels is not None:
             overrides |= self._options_for_labels(labels)
+        if _label_sets.is_type(source.label_type):
+            overrides["multi_label"] = True
         if validation is not None:
             overrides["validate"] = None
         if sample_weight is not None:
@@ -259,18 +264,24 @@ class Supervised(RoutesMetadata, Estimator):
 
     def _set_labels(self, dataset: Any, X: Any, y: Any, name: str, ranks: Any = None) -> tuple[Array | None, str]:
         """Makes the column `name` from y, or else from that column of X. Gives the labels and their type, if known."""
-        if y is not None and not isinstance(y, str):
+        is_in_frame = y is None or isinstance(y, str)
+        if is_in_frame:
+            column = y or name
+            y = _columns.column_of(X, column) if _inputs.is_frame(X) and column in dataset.names else None
+            if y is None:
+                return None, ""
+        if self._is_classifier and (sets := _label_sets.label_sets_in(y, self._expects_several_labels())):
+            return None, _label_sets.add_column(dataset, name, sets)
+        labels = y
+        if not is_in_frame:
             labels = _labels.vector(y, "y", dataset.rows)
             self._check_labels(labels)
-        else:
-            column = y or name
-            found = _columns.column_of(X, column) if _inputs.is_frame(X) and column in dataset.names else None
-            if found is None:
-                return None, ""
-            labels = found
         labels = _parts.with_joined_type(ranks, labels)
         _native.remove_column(dataset, name)
         return labels, self._add_labels(dataset, name, labels)
+
+    def _expects_several_labels(self) -> bool:
+        return bool(self.multi_label or self.label_separator)
 
     def _validation_set(self, given: Any, names: list[str], label: str, source: Any) -> Any:
         """From `validate=(X, y)` or a frame with the label, in the form of the training set and its `names`."""
@@ -435,27 +446,27 @@ class Supervised(RoutesMetadata, Estimator):
         names = _native.file_option_names()
         return [(name, value) for name, value in self._given_options(validate=None) if name in names]
 
-    def _predicted(self, X: Any, part: str) -> Array:
-        """`part` is "values", "scores", "probabilities" or "contributions". The result is flat."""
+    def _predicted(self, X: Any, part: str, top: int = 0) -> Array:
+        """`part` is a member of the library's Predictions, such as "values" or "top". The result is flat."""
         model = self._fitted()
         # The commonest input skips the search for paths, which counts when one row is predicted.
         paths = [] if type(X) is np.ndarray else _inputs.paths_of(X)
         values: Array
         if paths:
             _columns.warn_if_alike_in_files(self._names)
-            values, messages = model.predict_files(paths, self._file_options(), part, self._thread_count())
+            values, messages = model.predict_files(paths, self._file_options(), part, self._thread_count(), top)
         elif type(X) is not np.ndarray and _frames.is_stream(X) and "feature_names_in_" in self.__dict__:
-            values, messages = model.predict_batches(self._batches(X), part, self._thread_count())
+            values, messages = model.predict_batches(self._batches(X), part, self._thread_count(), top)
         else:
             dataset = self._dataset(X)
             try:
-                values, messages = model.predict(dataset, part, self._thread_count())
+                values, messages = model.predict(dataset, part, self._thread_count(), top)
             except InvalidArgumentError:
                 # Searching for NaN only after a refusal keeps the usual prediction quick.
                 filled = self._without_nan(X)
                 if filled is None:
                     raise
-                values, messages = model.predict(self._dataset(filled), part, self._thread_count())
+                values, messages = model.predict(self._dataset(filled), part, self._thread_count(), top)
         if messages:
             _messages.pass_on(messages)
         return values

@@ -7,7 +7,7 @@ import shutil
 import subprocess
 import sys
 
-from program import BUILD, SOURCE, ProgramTest, houses, libsvm, purchases, reviews, searches
+from program import BUILD, SOURCE, ProgramTest, articles, houses, libsvm, purchases, reviews, searches
 from serving import Server
 
 sys.path.append(str(SOURCE / "scripts"))
@@ -35,6 +35,8 @@ class Docs(ProgramTest):
         self.write("reviews.csv", reviews())
         self.write("searches.csv", searches())
         self.write("new_searches.csv", searches(20, seed=1))
+        self.write("articles.csv", articles())
+        self.write("new_articles.csv", articles(50, seed=1))
         self.write("news.svm", libsvm([0, 1]))
         self.write("corpus.txt", "".join(row[2] + "\n" for row in reviews(2000)))
         self.write("orders.csv", purchases())

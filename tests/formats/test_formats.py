@@ -24,6 +24,8 @@ COMMANDS = {
     "trees_days": "predict trees_days.v2 days.csv --explain",
     # It blends links and vectors.
     "recommender": "recommend recommender.v2 --user c001,c002,nobody --top 4 --explain",
+    # Several labels a row, in label trees.
+    "label_trees": "predict label_trees.v2 rows.svm --top 2",
 }
 TREES = "train trees rows.svm --trees 40 --max-leaves 3"
 LINEAR = "train linear rows.svm --l2 1 --solver sdca --tolerance 1e-6 --threads 1"

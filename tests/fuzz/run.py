@@ -56,6 +56,7 @@ def seeds():
         "libsvm": [
             libsvm([0, 1], 9).encode(),
             b"2 qid:1 1:3\n0 qid:2 1:1\n0 qid:1 2:1\n1.5 qid:2 2:4\n",
+            b"12 30 3\n" + libsvm(["0,2", 1, "", "1,1,2"], 12).encode(),
             b"+1 qid:3 9:1e3 2:nan # note\r\n-1 18446744073709551615:.5\n",
         ],
         "text": ["a b\u00a0c é\nb a 3.5\n".encode(), b": title\na b c d\nb a d c\n"],

@@ -88,7 +88,13 @@ std::string sealed(const FileKind& kind, std::string_view body) {
 
 void use_supervised(const SupervisedModel& model) {
   html_report(model);
-  if (const auto* linear = dynamic_cast<const LinearModel*>(&model)) linear->coefficients();
+  if (const auto* linear = dynamic_cast<const LinearModel*>(&model)) {
+    if (model.is_multi_label()) {
+      linear->label_terms(5, 3);
+    } else {
+      linear->coefficients();
+    }
+  }
   Dataset data;
   if (model.columns().empty()) data.sparse = SparseRows::from_dense(std::vector<float>{0, 1, 2, 3, 4, 0}, 3);
   for (const ColumnSummary& column : model.columns()) {
@@ -97,6 +103,7 @@ void use_supervised(const SupervisedModel& model) {
                                                                      : column.kind == ColumnKind::Number ? "70"
                                                                                                          : "Oslo"}));
   }
+  if (!model.classes().empty()) model.predict_top(data, 3);
   model.predict(data, true);
 }
 

@@ -54,4 +54,4 @@ class Lists(unittest.TestCase):
     def test_lists_are_refused_where_one_value_is_needed(self):
         frame = pd.DataFrame({"tags": ROWS, "size": LABELS})
         self.assertRaisesRegex(sf.Error, '"tags" holds lists', sf.LinearRegressor(numeric="tags").fit, frame, LABELS)
-        self.assertRaisesRegex(sf.Error, "label.*list", sf.LinearClassifier().fit, frame, "tags")
+        self.assertRaisesRegex(sf.Error, "several labels", sf.TreesClassifier().fit, frame, "tags")

@@ -77,6 +77,18 @@ def purchases(customers=60, seed=0):
     return [["customer", "product", "day", "quantity"], *rows]
 
 
+def articles(count=300, seed=0, topics=8):
+    """Each has up to three topics as its tags, and mostly two words of each."""
+    draw = random.Random(seed)
+    rows = [["id", "text", "tags"]]
+    for number in range(count):
+        own = draw.sample(range(topics), draw.randint(1, 3))
+        words = [f"w{topic}{letter}" for topic in own for letter in draw.sample("abc", 2) if draw.random() < 0.9]
+        words += draw.choices(["the", "it", "was", "and", "very", "news"], k=5)
+        rows.append([f"a{number}", " ".join(draw.sample(words, len(words))), "|".join(f"t{topic}" for topic in own)])
+    return rows
+
+
 def libsvm(labels, count=300, seed=0):
     draw = random.Random(seed)
     lines = []

@@ -35,6 +35,14 @@ struct Coefficient {
   std::vector<double> values;
 };
 
+// One of several labels that a row may have.
+struct LabelTerms {
+  std::string label;
+  double share;  // of the training rows
+  // Those that most set it apart from the labels that it is likeliest to be mistaken for, strongest first.
+  std::vector<std::string> terms;
+};
+
 class LinearModel final : public SupervisedModel {
  public:
   LinearModel(std::shared_ptr<const ModelFrame> frame, std::shared_ptr<const LinearWeights> weights)
@@ -48,12 +56,16 @@ class LinearModel final : public SupervisedModel {
   // "age from 20 to 30" is multiplied by how much of that stretch lies below the value.
   std::vector<Coefficient> coefficients() const;
   std::vector<double> intercepts() const;
+  // With several labels a row, in place of those two: the commonest labels.
+  std::vector<LabelTerms> label_terms(size_t max_labels, size_t max_terms) const;
 
   const LinearWeights& weights() const { return *weights_; }
 
  private:
   void add_scores(const Features& features, const RowOrigins& origins, std::span<double> scores,
                   const RunContext& context) const override;
+  Predictions rank_labels(const Features& features, const RowOrigins& origins, size_t top,
+                          const RunContext& context) const override;
   std::vector<std::string> part_names() const override;
   std::vector<double> part_importances() const override;
   void explain(const Features& features, std::span<const size_t> outputs, size_t width, std::span<double> contributions,

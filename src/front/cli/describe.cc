@@ -54,8 +54,10 @@ Json supervised_json(const SupervisedModel& model) {
                        {"kind", column.holds_tags ? "tags" : kind_name(column.kind)},
                        {"values", column.values}});
   }
-  return {
+  Json object = {
       {"loss", loss_name(model.loss())}, {"label", model.label()}, {"classes", model.classes()}, {"columns", columns}};
+  if (model.is_multi_label()) object["multi_label"] = true;
+  return object;
 }
 
 }  // namespace

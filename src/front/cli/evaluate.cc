@@ -19,7 +19,6 @@ namespace {
 
 struct EvaluateSettings : EvaluateOptions {
   ReportFile report;
-  std::optional<int> top;
 };
 
 Json evaluation_json(const Evaluation& evaluation) {
@@ -60,7 +59,7 @@ void evaluate_recommender(Invocation& invocation, const RecommenderModel& model,
   }
   const Dataset events = model.read_events(invocation.operands, settings, invocation.terminal);
   const RecommenderEvaluation evaluation =
-      model.evaluate(events, settings.top.value_or(RecommendOptions().top), invocation.terminal);
+      model.evaluate(events, settings.top > 0 ? settings.top : RecommendOptions().top, invocation.terminal);
   settings.report.write(invocation, model, &evaluation, events.origins.source());
   keep_summary_out_of({settings.report.path()});
   if (invocation.wants_json) {
@@ -112,8 +111,9 @@ void run_evaluate(Invocation& invocation, const EvaluateSettings& settings) {
     evaluate_recommender(invocation, *recommender, settings);
     return;
   }
-  if (settings.top) refuse_usage("--top is for a recommender, but {} is not one", invocation.model);
   const auto* supervised = dynamic_cast<const SupervisedModel*>(model.get());
+  if (settings.top > 0 && (supervised == nullptr || !supervised->is_multi_label()))
+    refuse_usage("--top is for a recommender or for several labels a row, but {} is neither", invocation.model);
   if (supervised != nullptr) {
     evaluate_supervised(invocation, *supervised, settings);
     return;
@@ -142,8 +142,8 @@ Command evaluate_command() {
   command.options.text("query", "NAME", settings->query,
                        "For a ranker: the column of queries, if training had another");
   command.options.flag("skip-unlabelled", settings->skip_unlabelled, "Leave out the rows whose label is missing");
-  command.options.number("top", settings->top, Range::at_least(1),
-                         "For a recommender: the length of the lists. By default 10");
+  command.options.add(top_option(
+      settings->top, "For a recommender: the length of the lists (10). With several labels a row: a further k"));
   settings->report.declare(command.options);
   declare_options(command.options, *settings);
   command.run = [settings](Invocation& invocation) { run_evaluate(invocation, *settings); };

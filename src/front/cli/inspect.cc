@@ -1,5 +1,7 @@
 // `sparseflow inspect`: a model's columns and options, and its coefficients or importances.
 
+#include <fmt/format.h>
+
 #include <cmath>
 
 #include "base/core/text.h"
@@ -78,7 +80,23 @@ std::string feature_table(const SupervisedModel& model, size_t max_features) {
   return "\n" + format_table(rows);
 }
 
+std::vector<LabelTerms> commonest_labels(const SupervisedModel& model, size_t max_labels) {
+  constexpr size_t kTermsOfLabel = 3;
+  return dynamic_cast<const LinearModel&>(model).label_terms(max_labels, kTermsOfLabel);
+}
+
+std::string label_table(const SupervisedModel& model, size_t max_labels) {
+  std::string title = "Labels";
+  if (model.classes().size() > max_labels)
+    title += fmt::format(", the commonest {} of {} (see --top)", max_labels, with_commas(model.classes().size()));
+  TableRows rows = {{"label", "rows", "strongest terms"}};
+  for (const auto& [label, share, terms] : commonest_labels(model, max_labels))
+    rows.push_back({label, percentage(share), fmt::to_string(fmt::join(terms, ", "))});
+  return fmt::format("\n{}:\n{}", title, format_table(rows, /*text_columns=*/3));
+}
+
 std::string supervised_details(const SupervisedModel& model, size_t top) {
+  if (model.is_multi_label()) return label_table(model, top);
   const Trainer& trainer = trainer_of(model);
   if (trainer.coefficients != nullptr) return coefficient_table(model, trainer, top);
   // For a table, describe() has already listed the importances.
@@ -124,7 +142,10 @@ Json inspect_as_json(const Model& model, size_t top) {
     }
   }
   const Trainer& trainer = trainer_of(model);
-  if (trainer.coefficients != nullptr) {
+  if (supervised != nullptr && supervised->is_multi_label()) {
+    for (const auto& [label, share, terms] : commonest_labels(*supervised, top))
+      object["labels"].push_back({{"label", label}, {"share", share}, {"terms", terms}});
+  } else if (trainer.coefficients != nullptr) {
     Json terms = Json::array();
     for (const auto& [name, values] : top_coefficients(trainer.coefficients(model), top)) {
       terms.push_back({{"name", name}, {"values", values}});

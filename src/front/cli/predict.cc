@@ -7,6 +7,7 @@
 #include "front/cli/output_paths.h"
 #include "front/cli/saved_models.h"
 #include "front/cli/table_writer.h"
+#include "learning/objectives/label_sets.h"
 #include "learning/trainers/trainers.h"
 #include "learning/training/declared_options.h"
 #include "learning/training/frame.h"
@@ -23,7 +24,9 @@ struct PredictSettings : PredictOptions {
   LoadingFlags loading;
 };
 
-bool gives_probabilities(const SupervisedModel& model) { return model.frame().task.has_probabilities(); }
+bool gives_probabilities(const SupervisedModel& model) {
+  return model.frame().task.has_probabilities() || model.is_multi_label();
+}
 
 // The columns that follow a classifier's prediction.
 std::vector<std::string> class_column_names(const SupervisedModel& model) {
@@ -34,15 +37,43 @@ std::vector<std::string> class_column_names(const SupervisedModel& model) {
   return names;
 }
 
-std::vector<OutputColumn> header_for(const SupervisedModel& model, const PredictedBatch& batch, bool explains) {
-  std::vector<std::string> names = {"prediction"};
-  std::ranges::move(class_column_names(model), std::back_inserter(names));
-  if (explains) {
-    for (const std::string& name : model.contribution_names()) names.push_back("contribution_" + name);
-  }
+std::vector<OutputColumn> prediction_columns(const SupervisedModel& model, size_t top) {
+  const std::vector<std::string>& classes = model.classes();
+  if (classes.empty()) return {OutputColumn::of_numbers("prediction")};
   std::vector<OutputColumn> columns;
-  for (const std::string& name : names) columns.push_back(OutputColumn::of_numbers(name));
-  if (!model.classes().empty()) columns[0] = OutputColumn::of_labels(names[0], model.classes());
+  OutputColumn label = OutputColumn::of_labels("prediction", classes);
+  for (size_t rank = 1; rank <= std::min(top, classes.size()); ++rank) {
+    label.name = fmt::format("label_{}", rank);
+    columns.push_back(label);
+    const char* const prefix = gives_probabilities(model) ? "probability" : "score";
+    columns.push_back(OutputColumn::of_numbers(fmt::format("{}_{}", prefix, rank)));
+  }
+  if (top > 0) return columns;
+  if (model.is_multi_label()) return {OutputColumn::of_text("prediction"), OutputColumn::of_text("probabilities")};
+  columns.push_back(label);
+  for (const std::string& name : class_column_names(model)) columns.push_back(OutputColumn::of_numbers(name));
+  return columns;
+}
+
+// In the order of the labels, and with their separator.
+std::string probabilities_cell(const Task& task, const Ranking& labels) {
+  // A separator could be part of a number.
+  const bool suits_numbers = std::string_view(",; ").find(task.label_separator) != std::string_view::npos;
+  std::string cell;
+  for (const RankedClass& label : labels) {
+    if (!cell.empty()) cell += suits_numbers ? task.label_separator : '|';
+    cell += fmt::format("{}", label.score);
+  }
+  return cell;
+}
+
+std::vector<OutputColumn> header_for(const SupervisedModel& model, const PredictedBatch& batch,
+                                     const PredictOptions& options) {
+  std::vector<OutputColumn> columns = prediction_columns(model, options.top);
+  if (options.explain) {
+    for (const std::string& name : model.contribution_names())
+      columns.push_back(OutputColumn::of_numbers("contribution_" + name));
+  }
   return after_kept_columns(batch.kept, columns);
 }
 
@@ -56,7 +87,15 @@ void write_batch(TableWriter& writer, const SupervisedModel& model, const Predic
       for (const double value : matrix.subspan(row * width, width)) fields.add(value);
     };
     for (const Column& column : batch.kept) fields.add(column.text(row));
-    if (classes.empty()) {
+    if (!predictions.top.empty()) {
+      for (const auto [position, score] : predictions.top[row]) {
+        fields.add(classes[position]);
+        fields.add(score);
+      }
+    } else if (model.is_multi_label()) {
+      fields.add(spell_labels(model.frame().task, predictions.likely[row]));
+      fields.add(probabilities_cell(model.frame().task, predictions.likely[row]));
+    } else if (classes.empty()) {
       fields.add(predictions.values[row]);
     } else {
       fields.add(classes[static_cast<size_t>(predictions.values[row])]);
@@ -80,7 +119,7 @@ PredictTotals predict_with_model_file(Invocation& invocation, const PredictSetti
   }
   PredictTotals totals;
   const auto take = [&](const PredictedBatch& batch) {
-    writer.write_header(header_for(*model, batch, settings.explain));
+    writer.write_header(header_for(*model, batch, settings));
     write_batch(writer, *model, batch);
     totals.rows += batch.predictions.rows();
     totals.read_seconds += batch.read_seconds;
@@ -126,6 +165,8 @@ void say_profile(const Profile& profile) {
 
 void run_predict(Invocation& invocation, const PredictSettings& settings) {
   check_predict_output(invocation);
+  if (settings.top > 0 && is_saved_model(invocation.model))
+    refuse_usage("--top needs one of sparseflow's own models: a SavedModel does not say what its classes are");
   TableWriter writer(invocation.output, /*guards_formulas=*/!settings.raw_text);
   const PredictTotals totals =
       is_saved_model(invocation.model)
@@ -156,6 +197,7 @@ Command predict_command() {
                   .output_help = kOutputTableHelp};
   const auto settings = std::make_shared<PredictSettings>();
   command.options.list("keep", "NAMES", settings->keep, "Input columns to copy to the front");
+  command.options.add(top_option(settings->top, "Write each row's best classes or labels, this many"));
   command.options.flag("explain", settings->explain, "Add what each column contributes to the score");
   command.options.flag("raw-text", settings->raw_text,
                        "Write text as it is, even if a spreadsheet would run it as a formula");

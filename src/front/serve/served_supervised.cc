@@ -9,6 +9,7 @@
 #include "front/serve/json_tensors.h"
 #include "front/serve/row_reader.h"
 #include "front/serve/served_kinds.h"
+#include "learning/objectives/label_sets.h"
 #include "learning/trainers/trainers.h"
 #include "learning/training/frame.h"
 
@@ -20,6 +21,12 @@ constexpr int64_t kAnyRows = -1;
 std::string_view column_kind_name(ColumnKind kind) {
   constexpr std::string_view kNames[] = {"number", "category", "text", "date", "text"};
   return kNames[static_cast<size_t>(kind)];
+}
+
+// With several labels a row, an answer has only the best, since there may be very many.
+size_t classes_in_answer(const SupervisedModel& model) {
+  constexpr size_t kBestLabels = 10;
+  return model.is_multi_label() ? std::min(kBestLabels, model.classes().size()) : model.classes().size();
 }
 
 Signature signature_of(const SupervisedModel& model, const RowLayout& layout) {
@@ -36,9 +43,10 @@ Signature signature_of(const SupervisedModel& model, const RowLayout& layout) {
     add_input("values", DataType::Float, {kAnyRows});
     add_input("dense_shape", DataType::Int64, {2});
   }
-  const int64_t classes = std::ssize(model.classes());
+  const auto classes = static_cast<int64_t>(classes_in_answer(model));
+  if (model.is_multi_label()) signature.outputs["labels"] = {"labels", DataType::String, {kAnyRows, classes}};
   signature.outputs["prediction"] = {"prediction", classes > 0 ? DataType::String : DataType::Double, {kAnyRows}};
-  if (layout.frame.task.has_probabilities()) {
+  if (layout.frame.task.has_probabilities() || model.is_multi_label()) {
     signature.outputs["probabilities"] = {"probabilities", DataType::Double, {kAnyRows, classes}};
   } else if (layout.frame.task.outputs() > 1) {
     signature.outputs["scores"] = {"scores", DataType::Double, {kAnyRows, classes}};
@@ -66,6 +74,7 @@ class ServedSupervisedModel final : public Servable {
     json.key("classes").list([&] {
       for (const std::string& name : model_->classes()) json.text(name);
     });
+    if (model_->is_multi_label()) json.key("multi_label").boolean(true);
     json.key("sparse").boolean(layout_.frame.schema.is_sparse);
     json.key("columns").list([&] {
       for (size_t column = 0; column < layout_.names.size(); ++column)
@@ -105,7 +114,7 @@ class ServedSupervisedModel final : public Servable {
   void explain(const PredictBody& body, JsonWriter& json) const override {
     const Dataset data = rows_of(body);
     const std::vector<std::string> names = model_->contribution_names();
-    check_answer_size(data.rows(), names.size() + model_->classes().size(), limits_);
+    check_answer_size(data.rows(), names.size() + classes_in_answer(*model_), limits_);
     const Predictions predictions = model_->predict(data, /*explain=*/true);
     count_unfamiliar(predictions);
     const NamedTensors outputs = outputs_of(predictions);
@@ -172,8 +181,9 @@ class ServedSupervisedModel final : public Servable {
   }
 
   Predictions predict(const Dataset& data) const {
-    check_answer_size(data.rows(), 1 + model_->classes().size(), limits_);
-    Predictions predictions = model_->predict(data);
+    const size_t classes = classes_in_answer(*model_);
+    check_answer_size(data.rows(), 1 + classes * (model_->is_multi_label() ? 2 : 1), limits_);
+    Predictions predictions = model_->is_multi_label() ? model_->predict_top(data, classes) : model_->predict(data);
     count_unfamiliar(predictions);
     return predictions;
   }
@@ -187,7 +197,24 @@ class ServedSupervisedModel final : public Servable {
     }
   }
 
+  NamedTensors label_outputs_of(const Predictions& predictions) const {
+    const auto rows = static_cast<int64_t>(predictions.rows());
+    const Shape shape = {rows, static_cast<int64_t>(classes_in_answer(*model_))};
+    Tensor cells(DataType::String, {rows});
+    std::ranges::transform(predictions.likely, cells.mutable_values<TString>().begin(),
+                           [&](const Ranking& likely) { return TString(spell_labels(layout_.frame.task, likely)); });
+    Tensor labels(DataType::String, shape);
+    const std::span<TString> names = labels.mutable_values<TString>();
+    std::vector<double> probabilities;
+    for (const RankedClass& best : predictions.top | std::views::join) {
+      names[probabilities.size()] = TString(model_->classes()[best.position]);
+      probabilities.push_back(best.score);
+    }
+    return {{"prediction", cells}, {"labels", labels}, {"probabilities", Tensor::of<double>(shape, probabilities)}};
+  }
+
   NamedTensors outputs_of(const Predictions& predictions) const {
+    if (model_->is_multi_label()) return label_outputs_of(predictions);
     const std::vector<std::string>& classes = model_->classes();
     if (classes.empty()) return {{"prediction", Tensor::vector(predictions.values)}};
     const auto rows = static_cast<int64_t>(predictions.rows());
@@ -223,7 +250,14 @@ class ServedSupervisedModel final : public Servable {
     RowReader reader = reader_for(examples.signature);
     reader.add_examples(examples);
     Predictions predictions = predict(reader.finish());
-    ExampleResults results{.rows = static_cast<int64_t>(predictions.rows()), .classes = std::ssize(classes)};
+    ExampleResults results{.rows = static_cast<int64_t>(predictions.rows()),
+                           .classes = static_cast<int64_t>(classes_in_answer(*model_))};
+    if (model_->is_multi_label()) {
+      const NamedTensors outputs = label_outputs_of(predictions);
+      results.scores = outputs.at("probabilities");
+      results.labels = outputs.at("labels");
+      return results;
+    }
     if (!classifies) {
       results.scores = Tensor::vector(predictions.values);
       return results;

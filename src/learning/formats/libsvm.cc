@@ -20,6 +20,18 @@ std::string_view token_at(const char* at) {
   return {at, end};
 }
 
+// Sets for extreme classification start with the numbers of their rows, features and labels.
+const char* skip_line_of_counts(const char* start) {
+  const char* at = start;
+  for (int count = 0; count < 3; ++count) {
+    const std::string_view token = token_at(at);
+    if (token.empty() || !std::ranges::all_of(token, is_digit)) return start;
+    at += token.size();
+    while (is_blank(*at)) ++at;
+  }
+  return *at == '\n' ? at : start;
+}
+
 // The fast path, for the usual pair, such as `1234:0.5678` or `7:1`. Returns its end, or null for any other.
 const char* scan_short_pair(const char* at, uint32_t& index, float& value) {
   // With a run of decimals, that makes 15 digits, which a double holds exactly.
@@ -65,6 +77,7 @@ struct alignas(64) SparseRowsBuilder::Piece {
     const char* const end = at + chunk.size;
     while (at < end) {
       while (is_blank(*at)) ++at;
+      if (line == 1) at = skip_line_of_counts(at);
       if (!ends_token(*at)) at = parse_row(at);
       if (*at == '#') at = static_cast<const char*>(std::memchr(at, '\n', end - at));
       ++at;

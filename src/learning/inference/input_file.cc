@@ -24,7 +24,7 @@ bool starts_like_table(std::string_view sample) {
 bool is_read_as_libsvm(std::string_view sample, FileFormat format, const OpenRequest& request) {
   if (format == FileFormat::Csv) return false;
   if (request.expects_sparse_rows) {
-    if (starts_like_table(sample)) return false;
+    if (starts_like_table(sample) && !looks_like_libsvm(sample)) return false;
     return format == FileFormat::Libsvm || !starts_with_header(sample, request.hints.names);
   }
   return format == FileFormat::Libsvm || looks_like_libsvm(sample);

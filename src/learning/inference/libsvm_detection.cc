@@ -41,7 +41,14 @@ bool is_pair(std::string_view token) {
   return index == "qid" || std::ranges::all_of(index, is_digit);
 }
 
+// As a row with several labels starts: 1,5,9.
+bool is_list_of_whole_numbers(std::string_view token) {
+  return std::ranges::all_of(
+      split(token, ','), [](std::string_view piece) { return !piece.empty() && std::ranges::all_of(piece, is_digit); });
+}
+
 bool has_pairs(const LineStart& line) {
+  if (is_list_of_whole_numbers(line.first)) return is_pair(line.second);
   const bool has_table_marks = line.first.find_first_of(",;|\"") != std::string_view::npos;
   return !has_table_marks && (is_pair(line.first) || is_pair(line.second));
 }
@@ -58,7 +65,7 @@ bool looks_like_libsvm(std::string_view sample) {
     }
     const bool starts_with_number = parse_double(line.first).has_value();
     // A number alone fits both: a row without features, or a table of one column.
-    if (starts_with_number && line.second.empty()) continue;
+    if (line.second.empty() && (starts_with_number || is_list_of_whole_numbers(line.first))) continue;
     const bool is_header = !starts_with_number && lines_with_pairs + other_lines == 0;
     if (is_header) return false;
     ++other_lines;

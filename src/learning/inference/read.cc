@@ -325,6 +325,13 @@ class DatasetReader {
     return context_.collective.any(!dropped.empty());
   }
 
+  // As in 1,5,9, which is then no number with a decimal comma or with thousands.
+  bool lists_labels_as_libsvm_does(const Column& label, ColumnKind given_kind) const {
+    if (is_table_ || given_kind != ColumnKind::Strings || options_.decimal == ",") return false;
+    const auto has_comma = [](const std::string& cell) { return cell.find(',') != std::string::npos; };
+    return context_.collective.any(std::ranges::any_of(label.values, has_comma));
+  }
+
   void convert_columns(Dataset& data) const {
     const InferenceContext inference{.options = options_,
                                      .origins = data.origins,
@@ -341,6 +348,8 @@ class DatasetReader {
       if (is_declared_category) infer_kind(column, ColumnKind::Category, inference);
       if (wanted_[field] != nullptr) {
         convert_first_rows(column, *wanted_[field], inference);
+      } else if (field == roles_->label && lists_labels_as_libsvm_does(column, roles_->kinds[field])) {
+        column.kind = ColumnKind::Category;
       } else if (field == roles_->label) {
         infer_label_kind(column, roles_->kinds[field], inference);
       } else {

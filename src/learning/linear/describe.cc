@@ -1,5 +1,6 @@
 // A linear model's scoring description: each term of the design, with its own weights.
 
+#include "base/core/fail.h"
 #include "learning/linear/weights.h"
 #include "learning/training/frame.h"
 #include "learning/training/scoring.h"
@@ -48,6 +49,11 @@ scoring::CrossTerm describe_cross_term(const LinearWeights& weights, const Desig
 }  // namespace
 
 scoring::Description LinearModel::describe() const {
+  if (is_multi_label()) {
+    refuse(
+        "no format can hold a model of several labels a row, which needs a search of its label trees. Predict with "
+        "sparseflow, or serve it");
+  }
   const Schema& schema = frame().schema;
   const Design& design = weights_->design;
 

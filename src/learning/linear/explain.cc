@@ -4,6 +4,7 @@
 
 #include <cmath>
 
+#include "base/core/fail.h"
 #include "base/execution/run_context.h"
 #include "learning/linear/row_sums.h"
 #include "learning/linear/weights.h"
@@ -15,10 +16,26 @@ namespace {
 // For each column of the design, the two parts that share its term equally. They differ only for a cross.
 using PartsOfColumns = std::vector<std::array<uint32_t, 2>>;
 
+// For each column of the design, the sum of its absolute weights.
+std::vector<double> column_totals(const LinearWeights& weights) {
+  if (weights.forest) return weights.forest->column_totals(weights.design.columns());
+  std::vector<double> totals(weights.design.columns());
+  for (size_t column = 0; column < totals.size(); ++column) {
+    for (const float weight : weights.of_column(column)) totals[column] += std::abs(weight);
+  }
+  return totals;
+}
+
+void refuse_coefficients_of_labels(const LinearWeights& weights) {
+  if (weights.forest)
+    refuse_usage("a model of several labels a row keeps its weights in label trees, and not as coefficients by label");
+}
+
 std::vector<uint32_t> used_columns(const LinearWeights& weights) {
+  const std::vector<double> totals = column_totals(weights);
   std::vector<uint32_t> used;
-  for (uint32_t column = 0; column < weights.design.columns(); ++column) {
-    if (weights.is_used(column)) used.push_back(column);
+  for (uint32_t column = 0; column < totals.size(); ++column) {
+    if (totals[column] != 0) used.push_back(column);
   }
   return used;
 }
@@ -96,12 +113,8 @@ std::vector<std::string> LinearModel::part_names() const {
 
 std::vector<double> LinearModel::part_importances() const {
   if (!frame().schema.is_sparse) return weights_->spreads;
-  std::vector<double> importances;
-  for (const uint32_t column : used_columns(*weights_)) {
-    double absolute_sum = 0;
-    for (const float weight : weights_->of_column(column)) absolute_sum += std::abs(weight);
-    importances.push_back(absolute_sum);
-  }
+  std::vector<double> importances = column_totals(*weights_);
+  std::erase(importances, 0.0);
   return importances;
 }
 
@@ -120,6 +133,7 @@ void LinearModel::explain(const Features& features, std::span<const size_t> outp
 }
 
 std::vector<Coefficient> LinearModel::coefficients() const {
+  refuse_coefficients_of_labels(*weights_);
   const Design& design = weights_->design;
   std::vector<std::string> names = design.names(frame().schema);
   std::vector<Coefficient> all;
@@ -144,6 +158,7 @@ std::vector<Coefficient> LinearModel::coefficients() const {
 }
 
 std::vector<double> LinearModel::intercepts() const {
+  refuse_coefficients_of_labels(*weights_);
   std::vector<double> values = weights_->intercepts;
   // The stored ones are for numbers less their means.
   for (const Design::Number& number : weights_->design.numbers) {

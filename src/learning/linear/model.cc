@@ -15,6 +15,8 @@ void LinearModel::write(ByteWriter& writer) const {
     section.values(weights_->intercepts);
     section.values(weights_->spreads);
   });
+  if (weights_->forest)
+    write_section(writer, "label trees", [&](ByteWriter& section) { weights_->forest->write(section); });
 }
 
 LinearModel read_linear_model(ModelReader& file) {
@@ -24,7 +26,9 @@ LinearModel read_linear_model(ModelReader& file) {
   weights->values = reader.values<float, Buffer<float>>();
   weights->intercepts = reader.values<double>();
   weights->spreads = reader.values<double>();
-  reader.check(weights->outputs() == frame->task.outputs() &&
+  if (frame->task.is_multi_label)
+    weights->forest.emplace(file.section("label trees"), frame->task.outputs(), weights->design.columns());
+  reader.check(weights->outputs() == (weights->forest ? 0 : frame->task.outputs()) &&
                    weights->values.size() == weights->design.columns() * weights->outputs() &&
                    weights->spreads.size() == frame->schema.columns().size(),
                "its weights do not fit its columns");

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <memory>
 #include <span>
 #include <vector>
@@ -39,12 +40,18 @@ struct Problem {
   // -1 or +1 for a class.
   double label(size_t row, size_t output) const {
     if (!task.has_classes()) return targets.labels[row];
+    if (task.is_multi_label) return std::ranges::binary_search(targets.label_sets.of(row), output) ? 1 : -1;
     return targets.labels[row] == static_cast<double>(class_of(output)) ? 1 : -1;
   }
   // The same for `count` consecutive outputs.
   void write_labels(size_t row, size_t first_output, size_t count, double* labels) const {
     if (count == 1) {
       labels[0] = label(row, first_output);
+    } else if (task.is_multi_label) {
+      std::fill_n(labels, count, -1.0);
+      for (const size_t own : targets.label_sets.of(row)) {
+        if (own >= first_output && own < first_output + count) labels[own - first_output] = 1;
+      }
     } else {
       write_class_labels(static_cast<size_t>(targets.labels[row]), first_output, count, labels);
     }

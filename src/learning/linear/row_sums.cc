@@ -93,7 +93,9 @@ void for_each_chunk(const Problem& problem, size_t output, size_t begin, size_t 
     chunk.size = std::min(RowChunk::kMaxSize, end - chunk.first);
     const std::span<const uint32_t> rows = problem.rows.subspan(chunk.first, chunk.size);
     for (size_t i = 0; i < rows.size(); ++i) chunk.labels[i] = targets.labels[rows[i]];
-    if (problem.task.has_classes()) {
+    if (problem.task.is_multi_label) {
+      for (size_t i = 0; i < rows.size(); ++i) chunk.labels[i] = problem.label(rows[i], output);
+    } else if (problem.task.has_classes()) {
       for (size_t i = 0; i < rows.size(); ++i) chunk.labels[i] = chunk.labels[i] == own_class ? 1 : -1;
     }
     if (!targets.weights.empty()) {

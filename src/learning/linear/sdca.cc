@@ -252,11 +252,15 @@ class Sdca {
     float next_duals[kMaxLanes];
     if constexpr (kHasOneOutput) {
       const double class_label = visit.label == static_cast<float>(first_class_) ? 1 : -1;
-      const double label = has_classes_ ? class_label : problem_.targets.labels[visit.row];
+      const double label = visit_has_class_ ? class_label : problem_.label(visit.row, fit_.first);
       next_duals[0] = static_cast<float>(objective_.dual_step(duals[0], label, scores[0], curvature));
     } else {
       double labels[kMaxLanes];
-      write_class_labels(static_cast<size_t>(visit.label), first_class_, count, labels);
+      if (visit_has_class_) {
+        write_class_labels(static_cast<size_t>(visit.label), first_class_, count, labels);
+      } else {
+        problem_.write_labels(visit.row, fit_.first, count, labels);
+      }
       objective_.dual_steps({duals, count}, labels, scores, curvature, next_duals);
     }
 
@@ -360,6 +364,7 @@ class Sdca {
   const float shrink_;  // how far L1 moves each weight towards zero
   const double intercept_square_;
   const bool has_classes_ = problem_.task.has_classes();
+  const bool visit_has_class_ = has_classes_ && !problem_.task.is_multi_label;
   const size_t first_class_ = problem_.class_of(fit_.first);
   Random random_;
   Buffer<Visit> visits_;

@@ -5,6 +5,7 @@
 #include "base/core/text.h"
 #include "learning/linear/batches.h"
 #include "learning/linear/continuation.h"
+#include "learning/linear/tagging.h"
 #include "learning/linear/term_search.h"
 #include "learning/linear/trainer.h"
 #include "learning/linear/weights.h"
@@ -167,10 +168,12 @@ LinearModel train_linear(Dataset data, const LinearOptions& given, const RunCont
     fit_linear(trial, with_fixed_loss);
   };
   const TrainerNeeds needs{.missing_sparse_values = TrainingSet::MissingValues::Refused,
+                           .takes_several_labels = true,
                            .tunes_settings = !options.l2,
                            .validate = validate,
                            .kept_columns = options.cross};
   TrainingSetup setup(std::move(data), options, recorded_options(options), needs, caller);
+  if (setup.frame().task.is_multi_label) return linear::fit_tagger(setup, options);
   const auto* const start = dynamic_cast<const LinearModel*>(options.start_model.get());
   return start != nullptr ? linear::continue_from(*start, setup, options) : fit_linear(setup, options);
 }

@@ -18,7 +18,15 @@ std::shared_ptr<Model> read_shared_linear_model(ModelReader& file) {
   return std::make_shared<LinearModel>(read_linear_model(file));
 }
 
+std::string tagger_outcome_phrase(const TrainingRecord& record) {
+  const uint64_t trees = recorded_count(record, "label_trees");
+  return fmt::format("l2 = {:g}{}. {}{}. A label is predicted from a probability of {:g}.", record.outcome.at("l2"),
+                     how_chosen(record, "l2"), counted(recorded_count(record, "weights"), "weight"),
+                     trees > 0 ? " in " + counted(trees, "label tree") : "", record.outcome.at("threshold"));
+}
+
 std::string linear_outcome_phrase(const TrainingRecord& record) {
+  if (record.outcome.contains("label_trees")) return tagger_outcome_phrase(record);
   if (record.outcome.contains("earlier_row_weight")) {
     return fmt::format("l2 = {:g}, and an earlier row counts as {:g}. Duality gap {:.2g} after {}.",
                        record.outcome.at("l2"), record.outcome.at("earlier_row_weight"),
@@ -49,7 +57,7 @@ Trainer linear_trainer() {
           .read_model = read_shared_linear_model,
           .model_phrase = [](const Model& model) { return supervised_phrase("Linear model", as_linear(model)); },
           .outcome_phrase = linear_outcome_phrase,
-          .integer_outcomes = {"epochs", "earlier_rows"},
+          .integer_outcomes = {"epochs", "earlier_rows", "label_trees", "weights"},
           .boolean_outcomes = {"converged"},
           .importance_phrase = "Importance is how far a column moves the scores.",
           .curve_style = linear_curve_style,

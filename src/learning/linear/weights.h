@@ -1,7 +1,10 @@
 #pragma once
 
+#include <optional>
+
 #include "base/core/options.h"
 #include "learning/linear/design.h"
+#include "learning/linear/label_tree.h"
 #include "learning/training/model_file.h"
 #include "sparseflow/linear/linear.h"
 
@@ -12,9 +15,6 @@ namespace sparseflow {
 struct LinearWeights {
   size_t outputs() const { return intercepts.size(); }
   std::span<const float> of_column(size_t column) const { return {values.data() + column * outputs(), outputs()}; }
-  bool is_used(size_t column) const {
-    return std::ranges::any_of(of_column(column), [](float value) { return value != 0; });
-  }
   void scale_scores(double factor) {
     for (float& value : values) value = static_cast<float>(value * factor);
     for (double& intercept : intercepts) intercept *= factor;
@@ -25,6 +25,8 @@ struct LinearWeights {
   std::vector<double> intercepts;
   // For a table: how much each of its columns moves the training rows' scores, as a standard deviation.
   std::vector<double> spreads;
+  // With several labels a row, in place of the values and the intercepts.
+  std::optional<linear::LabelForest> forest;
 };
 
 void declare_options(OptionList& list, LinearOptions& options);

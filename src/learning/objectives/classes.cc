@@ -63,6 +63,12 @@ std::vector<std::string> with_booleans_merged(std::vector<std::string> classes) 
 
 }  // namespace
 
+bool are_too_many_classes(size_t classes, size_t rows) {
+  // More than this need two rows a class.
+  constexpr size_t kManyClasses = 100;
+  return classes > kMaxClasses || (classes > kManyClasses && 2 * classes > rows);
+}
+
 void blank_missing_labels(Column& label, const std::vector<std::string>& missing,
                           const std::vector<std::string>& classes) {
   if (!label.holds_strings()) return;

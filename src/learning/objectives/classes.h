@@ -11,6 +11,11 @@
 
 namespace sparseflow {
 
+inline constexpr size_t kMaxClasses = 100'000;
+
+// Whether the label is likelier a quantity or an id.
+bool are_too_many_classes(size_t classes, size_t rows);
+
 // Empties the labels that --missing names, in a column of strings. One of a model's `classes` stays what it is.
 void blank_missing_labels(Column& label, const std::vector<std::string>& missing,
                           const std::vector<std::string>& classes = {});

@@ -31,7 +31,13 @@ std::vector<double> class_shares(size_t classes, const Targets& targets, std::sp
   std::vector<double> shares(classes);
   double total = 0;
   for (const uint32_t row : rows) {
-    shares[static_cast<size_t>(targets.labels[row])] += targets.weight(row);
+    if (targets.label_sets.offsets.empty()) {
+      shares[static_cast<size_t>(targets.labels[row])] += targets.weight(row);
+    } else {
+      for (const uint32_t label : targets.label_sets.of(row)) {
+        if (label < classes) shares[label] += targets.weight(row);
+      }
+    }
     total += targets.weight(row);
   }
   collective.sum(shares);

@@ -3,6 +3,7 @@
 #include "base/core/text.h"
 #include "base/execution/run_context.h"
 #include "learning/objectives/classes.h"
+#include "learning/objectives/label_sets.h"
 #include "learning/objectives/queries.h"
 #include "learning/table/booleans.h"
 #include "learning/table/names.h"
@@ -10,7 +11,6 @@
 namespace sparseflow {
 namespace {
 
-constexpr size_t kMaxClasses = 100'000;
 // Without --loss, whole numbers are classes if there are at most this many. LIBSVM files number even many classes,
 // where a table would name them.
 constexpr size_t kMaxGuessedClassesOfTable = 20;
@@ -131,8 +131,6 @@ Task::Task(const Dataset& data, const Column& label, Loss asked, const RunContex
 }
 
 void Task::check_class_count(const Dataset& data, const Column& label, const RunContext& context) const {
-  // With more than this, and fewer than two rows a class, the label is likelier a quantity or an id.
-  constexpr size_t kManyClasses = 100;
   const std::string source = data.origins.source();
   if (classes.empty()) refuse("{}: the label {} is missing", data.origins.place(0), quote(label.name));
   if (classes.size() == 1) {
@@ -141,7 +139,7 @@ void Task::check_class_count(const Dataset& data, const Column& label, const Run
            quote(classes[0]));
   }
   const size_t rows = context.collective.total(data.rows());
-  if (classes.size() > kMaxClasses || (classes.size() > kManyClasses && 2 * classes.size() > rows)) {
+  if (are_too_many_classes(classes.size(), rows)) {
     refuse("{}: the label {} has {} classes in {}. If it is a quantity, pass --loss squared", source, quote(label.name),
            with_commas(classes.size()), counted(rows, "row"));
   }
@@ -191,23 +189,33 @@ Array<double> Task::class_numbers(const Dataset& data, const Column& label, cons
   return std::move(numbers).share();
 }
 
+ColumnKind Task::label_kind() const {
+  if (is_multi_label) return ColumnKind::Text;  // the kind that may hold lists
+  return has_classes() && class_values.empty() ? ColumnKind::Category : ColumnKind::Number;
+}
+
 CellStyle Task::label_style() const {
   return {.decimal_mark = decimal_mark, .is_boolean = is_ranking() || class_values == std::vector<double>{0, 1}};
 }
 
 Column Task::label_of(const Dataset& data, const Schema& schema, const RunContext& context) const {
-  const ColumnKind kind = has_classes() && class_values.empty() ? ColumnKind::Category : ColumnKind::Number;
   const size_t position = ColumnNames(data).at(schema.label, "for the label");
-  Column label = schema.target_column(data, position, kind, label_style(), context);
+  Column label = schema.target_column(data, position, label_kind(), label_style(), context);
   blank_missing_labels(label, schema.file_options.missing, classes);
-  return label;
+  return is_multi_label ? as_label_cells(label, label_separator, context.memory) : label;
 }
 
 Targets Task::targets_of(const Dataset& data, const Schema& schema, const RunContext& context) const {
   const ColumnNames names(data);
   const Column label = label_of(data, schema, context);
-  Targets targets{.labels = has_classes() ? class_numbers(data, label, context) : label.numbers,
-                  .offsets = schema.offsets_of(data, context)};
+  Targets targets;
+  if (is_multi_label) {
+    targets.labels = Buffer<double>(label.size(), context.memory).share();
+    targets.label_sets = label_sets_of(*this, label, context.memory);
+  } else {
+    targets.labels = has_classes() ? class_numbers(data, label, context) : label.numbers;
+  }
+  targets.offsets = schema.offsets_of(data, context);
   if (!has_classes()) {
     check_values(data, label, "label", fmt::format("--loss {} {}", loss().name, loss().label_rule),
                  [&](double value) { return objective->accepts_label(value); });

@@ -29,6 +29,8 @@ struct Task {
   // The scores of a row. Two classes share one, which is that of the second.
   size_t outputs() const { return classes.size() > 2 || is_multi_label ? classes.size() : 1; }
 
+  // What later data's label is read as.
+  ColumnKind label_kind() const;
   // How later data may write a label of numbers.
   CellStyle label_style() const;
   // The label column of some data, as the kind that training had. A missing label is NaN or empty.

@@ -4,7 +4,9 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <map>
+#include <numeric>
 
 #include "base/core/text.h"
 #include "learning/report/chart.h"
@@ -62,6 +64,24 @@ Html classes_section(const std::vector<std::string>& classes, const Evaluation& 
                  "Precision is the share of a class's predictions that are right, and recall the share of its rows "
                  "that are found.",
                  table(rows, text_columns), width);
+}
+
+Html labels_section(const std::vector<std::string>& labels, const std::vector<LabelTotals>& totals) {
+  constexpr size_t kMaxListed = 100;
+  std::vector<size_t> order(totals.size());
+  std::iota(order.begin(), order.end(), 0);
+  std::ranges::stable_sort(order, std::greater(), [&](size_t label) { return totals[label].actual; });
+  std::vector<Row> rows = {{"label", "rows", "predicted", "precision", "recall", "F1"}};
+  for (const size_t label : std::span(order).first(std::min(order.size(), kMaxListed))) {
+    const auto [actual, predicted, correct] = totals[label];
+    rows.push_back({labels[label], short_number(actual), short_number(predicted), percent(correct / predicted),
+                    percent(correct / actual), percent(2 * correct / (actual + predicted))});
+  }
+  if (order.size() > kMaxListed) rows.push_back({fmt::format("and {} more", with_commas(order.size() - kMaxListed))});
+  return section("Labels",
+                 "The commonest first. Precision is the share of a label's predictions that are right, and recall the "
+                 "share of its rows that are found.",
+                 table(rows), Width::WholePage);
 }
 
 Html regression_sections(const Evaluation& evaluation) {
@@ -159,7 +179,10 @@ Html report_page(const SupervisedModel& model, const ReportOptions& options) {
   sections += learning_section(record.curve, trainer);
   const Evaluation* const evaluation =
       options.evaluation != nullptr ? options.evaluation : model.frame().held_out.get();
-  if (evaluation != nullptr && evaluation->rows > 0) {
+  if (evaluation != nullptr && model.is_multi_label()) {
+    sections += labels_section(model.classes(), evaluation->label_totals);
+    sections += groups_section(*evaluation);
+  } else if (evaluation != nullptr && evaluation->rows > 0) {
     if (model.frame().task.is_ranking()) {
       sections += ranking_sections(model.frame().task, *evaluation);
     } else {

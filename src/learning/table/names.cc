@@ -164,6 +164,11 @@ void ColumnRoles::set_kinds(const ColumnNames& names, const ColumnOptions& optio
     set_kind(column, ColumnKind::Category);
   for (const size_t column : names.all_of(options.numeric, "for --numeric")) set_kind(column, ColumnKind::Number);
   for (const size_t column : names.all_of(options.text, "for --text")) set_kind(column, ColumnKind::Text);
+  if (label && (options.multi_label || !options.label_separator.empty())) {
+    if (kinds[*label] == ColumnKind::Number)
+      refuse_usage("the label {} cannot be both a number and several labels", quote(names[*label]));
+    kinds[*label] = ColumnKind::Text;  // the kind that may hold lists
+  }
   for (const std::optional<size_t>& column : {weight, offset}) {
     if (!column) continue;
     if (column == label)

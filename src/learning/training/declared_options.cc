@@ -22,6 +22,18 @@ void declare_time_limit(OptionList& list, std::optional<double>& limit, const st
   list.add(std::move(option));
 }
 
+Option top_option(size_t& top, const char* help) {
+  const auto set = [&top, help](const std::string& text) {
+    int given = 0;
+    OptionList declared;
+    declared.number("top", given, Range::at_least(1), help);
+    declared.set("top", text);
+    top = given;
+  };
+  const auto get = [&top] { return top > 0 ? std::to_string(top) : ""; };
+  return {.name = "top", .value_name = "K", .help = help, .set = set, .get = get};
+}
+
 void declare_options(OptionList& list, FileOptions& options) {
   list.choice("format", options.format, {"auto", "csv", "libsvm", "text", "jsonl"},
               "How the data is written, if it is text");
@@ -36,6 +48,10 @@ void declare_options(OptionList& list, FileOptions& options) {
 
 void declare_options(OptionList& list, SupervisedOptions& options, LossTrainer trainer) {
   list.text("label", "NAME", options.label, "The column to predict, unless one is named label, target, class or y");
+  list.flag("multi-label", options.multi_label,
+            "The label's cells hold several labels each, as a|b|c. For linear models");
+  list.text("label-separator", "CHAR", options.label_separator,
+            "What stands between the labels of a cell, such as / or space. By default | ; or ,");
   list.flag("skip-unlabelled", options.skip_unlabelled, "Leave out the rows whose label is missing");
   declare_loss(list, options, trainer);
   list.text("query", "NAME", options.query,

@@ -14,4 +14,7 @@ void declare_options(OptionList& list, SupervisedOptions& options, LossTrainer t
 void declare_time_limit(OptionList& list, std::optional<double>& limit, const std::string& checkpoint,
                         const char* advice);
 
+// --top K, which is 0 if it is not given.
+Option top_option(size_t& top, const char* help);
+
 }  // namespace sparseflow

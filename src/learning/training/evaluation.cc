@@ -14,6 +14,7 @@
 #include "learning/objectives/metrics.h"
 #include "learning/training/frame.h"
 #include "learning/training/input_checks.h"
+#include "learning/training/label_evaluation.h"
 #include "learning/training/model_input.h"
 #include "learning/training/ranking_checks.h"
 #include "learning/training/score_checks.h"
@@ -91,12 +92,14 @@ class StreamSampler {
 // Gathers the labels and scores of batches.
 class Evaluator {
  public:
-  Evaluator(const SupervisedModel& model, bool skips_unlabelled)
+  Evaluator(const SupervisedModel& model, bool skips_unlabelled, size_t top = 0)
       : model_(model),
         task_(model.frame().task),
         skips_unlabelled_(skips_unlabelled || was_trained_to_skip_unlabelled(model.record())),
         checks_(model.frame()),
-        sampler_(model.frame()) {}
+        sampler_(model.frame()) {
+    if (task_.is_multi_label) label_evaluator_.emplace(task_, top);
+  }
 
   // `groups` is the column to group the rows by, or null.
   void add(Dataset data, const Column* groups) {
@@ -104,6 +107,10 @@ class Evaluator {
     if (skips_unlabelled_) {
       kept_groups = remove_unlabelled(data, groups);
       if (kept_groups) groups = &*kept_groups;
+    }
+    if (label_evaluator_) {
+      add_label_sets(data, groups);
+      return;
     }
     const Predictions predictions = model_.predict(data);
     const Targets targets = task_.targets_of(data, model_.frame().schema, context_);
@@ -118,8 +125,15 @@ class Evaluator {
   }
 
   Evaluation finish(const std::string& source, Monitor& monitor) const {
-    report_unlabelled_rows(unlabelled_, rows_.size(), source, monitor);
-    if (rows_.empty()) refuse("{} has no rows of data", source);
+    const size_t rows = label_evaluator_ ? label_evaluator_->rows() : rows_.size();
+    report_unlabelled_rows(unlabelled_, rows, source, monitor);
+    if (rows == 0) refuse("{} has no rows of data", source);
+    if (label_evaluator_) {
+      label_evaluator_->report(source, monitor);
+      Evaluation evaluation = label_evaluator_->evaluation();
+      std::ranges::sort(evaluation.groups, {}, group_order);
+      return evaluation;
+    }
     std::vector<size_t> all(rows_.size());
     std::iota(all.begin(), all.end(), 0);
     Evaluation evaluation = evaluate(all);
@@ -152,6 +166,17 @@ class Evaluator {
     Column kept_groups = std::move(data.columns.back());
     data.columns.pop_back();
     return kept_groups;
+  }
+
+  void add_label_sets(const Dataset& data, const Column* groups) {
+    const Predictions predictions = model_.predict_top(data, label_evaluator_->top());
+    const Targets targets = task_.targets_of(data, model_.frame().schema, context_);
+    checks_.add(data, predictions);
+    for (size_t row = 0; row < data.rows(); ++row) {
+      const std::string group = groups != nullptr ? groups->text(row) : "";
+      label_evaluator_->add(targets, row, predictions.top[row], predictions.likely[row],
+                            groups != nullptr ? &group : nullptr);
+    }
   }
 
   void add_to_group(const std::string& name, size_t row) {
@@ -192,6 +217,7 @@ class Evaluator {
   std::vector<std::vector<size_t>> group_rows_;
   InputChecks checks_;
   StreamSampler sampler_;
+  std::optional<LabelEvaluator> label_evaluator_;  // with several labels a row, in place of the rows and scores
   size_t unlabelled_ = 0;
 };
 
@@ -231,7 +257,7 @@ Evaluation SupervisedModel::evaluate_files(const std::vector<std::string>& paths
   if (!schema.weight.empty()) extra.push_back({schema.weight, ColumnKind::Number});
   const RunContext context{.monitor = monitor};
   BatchReader reader = open_model_input(schema, paths, options, extra, context);
-  Evaluator evaluator(*this, options.skip_unlabelled);
+  Evaluator evaluator(*this, options.skip_unlabelled, options.top);
   while (std::optional<Dataset> batch = reader.next()) {
     const std::vector<Column> groups = take_columns(*batch, by.empty() ? 0 : 1);
     if (!query.empty()) batch->queries = take_columns(*batch, 1)[0];

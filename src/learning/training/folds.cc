@@ -89,7 +89,7 @@ std::vector<uint32_t> first_held_out_ranks(const TrainingSet& set, size_t rows, 
 }
 
 bool is_one_class(const TrainingSet& set, const RowList& rows, const Collective& collective) {
-  if (!set.task.has_classes()) return false;
+  if (!set.task.has_classes() || set.task.is_multi_label) return false;
   std::vector<int64_t> rows_of_class(set.task.classes.size());
   for (const uint32_t row : rows) ++rows_of_class[static_cast<size_t>(set.examples.targets.labels[row])];
   collective.sum(rows_of_class);

@@ -1,5 +1,7 @@
 #include "learning/training/frame.h"
 
+#include <algorithm>
+
 #include "learning/training/column_sections.h"
 #include "learning/training/start_model.h"
 
@@ -24,6 +26,12 @@ ModelFrame::ModelFrame(const TrainingSet& set, const RecordedOptions& options, c
 ModelFrame::ModelFrame(ModelReader& file)
     : schema(file.section("schema")), task(file.section("task")), record(read_record(file)), source(read_source(file)) {
   schema.takes_infinite_numbers = file.kind() == ModelKind::Trees;
+  if (ByteReader* const labels = file.kind() == ModelKind::Linear ? file.find_section("label sets") : nullptr) {
+    task.is_multi_label = true;
+    task.label_separator = labels->value<char>();
+    const bool are_shares = std::ranges::all_of(task.constant, [](double share) { return share >= 0; });
+    labels->check(task.has_classes() && are_shares && schema.offset.empty(), "its labels do not add up");
+  }
   ByteReader* const styles = file.find_section("column styles");
   if (styles != nullptr) schema.read_styles(*styles);
   read_column_sections(file, schema);
@@ -37,6 +45,8 @@ void ModelFrame::write(ByteWriter& writer) const {
   write_section(writer, "schema", [&](ByteWriter& section) { schema.write(section); });
   write_section(writer, "column styles", [&](ByteWriter& section) { schema.write_styles(section); });
   write_section(writer, "task", [&](ByteWriter& section) { task.write(section); });
+  if (task.is_multi_label)
+    write_section(writer, "label sets", [&](ByteWriter& section) { section.value(task.label_separator); });
   write_record(writer, record);
   write_column_sections(writer, schema);
   write_source(writer, source);

@@ -9,7 +9,6 @@
 #include "learning/objectives/queries.h"
 
 namespace sparseflow {
-namespace {
 
 std::string validation_method(const TrainingSet& set, size_t folds, size_t rows, std::span<const uint64_t> queries) {
   if (set.task.is_ranking() && (set.validation || set.split.column.empty())) {
@@ -24,8 +23,6 @@ std::string validation_method(const TrainingSet& set, size_t folds, size_t rows,
   if (folds > 1) return fmt::format("{} folds", folds);
   return counted(rows, "held-out row");
 }
-
-}  // namespace
 
 void HeldOutScores::add(const Targets& targets, const RowList& rows, std::span<const double> scores) {
   for (const uint32_t row : rows) {

@@ -5,6 +5,10 @@
 
 namespace sparseflow {
 
+// As "5 folds" or "200 held-out rows".
+std::string validation_method(const TrainingSet& set, size_t folds, size_t rows,
+                              std::span<const uint64_t> queries = {});
+
 // The scores that models gave to rows which they were not fitted on.
 class HeldOutScores {
  public:

@@ -8,9 +8,8 @@
 namespace sparseflow {
 
 WantedColumn wanted_label(const Schema& schema, const Task& task) {
-  const bool has_words = task.has_classes() && task.class_values.empty();
   return {.name = schema.is_sparse ? kLibsvmLabel : schema.label,
-          .kind = has_words ? ColumnKind::Category : ColumnKind::Number,
+          .kind = task.label_kind(),
           .style = task.label_style(),
           .purpose = "for the label"};
 }

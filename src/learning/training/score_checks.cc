@@ -161,6 +161,7 @@ void warn_of_held_out_score(const ModelFrame& frame, bool checks_weights, Monito
 }
 
 void warn_of_evaluation(const ModelFrame& frame, const Evaluation& evaluation, Monitor& monitor) {
+  if (frame.task.is_multi_label) return;
   const ScoreOccasion occasion{
       .score = "the score",
       .rows = "these rows",

@@ -35,6 +35,10 @@ RunContext with_budget(RunContext context, const MemoryLimit& limit) {
 TrainingSet encode_for(Dataset data, const SupervisedOptions& options, const TrainerNeeds& needs,
                        const RunContext& context) {
   TrainingSet set(std::move(data), options, needs.missing_sparse_values, context);
+  if (set.task.is_multi_label && !needs.takes_several_labels) {
+    refuse_usage("the column {} gives a row several labels, but trees predict only one. Train a linear model",
+                 quote(set.schema.label));
+  }
   set.task.is_softmax = needs.uses_softmax;
   set.task.custom_loss = options.custom_loss;
   return set;
@@ -84,6 +88,7 @@ TrainingSetup::TrainingSetup(Dataset data, const SupervisedOptions& options, con
   }
   if (set_.start) warn_of_risky_update(set_, options, context_);
   if (set_.validation) warn_of_unlike_validation_rows(set_.validation->features, *frame_, context_);
+  if (set_.task.is_multi_label) return;  // the samples are for checks and charts of one label
   if (needs.tunes_settings || set_.asks_for_validation()) {
     frame_->report_sample = sample_for_report(set_, context_.collective);
     const bool holds_out_at_random = !set_.validation && set_.split.is_random();
@@ -110,6 +115,7 @@ TrainingSet TrainingSetup::with_useful_features(TrainingSet set, const Supervise
   constexpr double kShareOfTime = 0.3;
   // What identifies a group or a moment moves all rows of a query alike, so it cannot flatter a ranker.
   if (!needs.validate || set.start || set.split.is_random() || set.task.is_ranking()) return set;
+  if (set.task.is_multi_label) return set;  // the trials compare one score a row
   const auto pace = std::make_shared<Pace>(options, clock_, context_.collective, /*is_final_fit=*/false);
   pace->allow_share(kShareOfTime);
   TrialMonitor monitor(context_.monitor);
@@ -167,7 +173,7 @@ void TrainingSetup::revise_schema(FunctionRef<bool(Schema&, std::span<Features* 
 void TrainingSetup::check_outcome(const SupervisedModel& model, size_t coefficients) const {
   limit_.warn_if_exceeded(context_.monitor);
   // The checks below go by a metric that such a model does not aim at.
-  if (frame_->task.custom_loss) return;
+  if (frame_->task.custom_loss || frame_->task.is_multi_label) return;
   if (frame_->held_out) {
     warn_of_held_out_score(*frame_, set_.validation || !set_.has_dominant_weights, context_.monitor);
     return;

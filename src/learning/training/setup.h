@@ -13,6 +13,8 @@ struct TrainerNeeds {
   // With more than two classes. Otherwise each is scored against the rest.
   bool uses_softmax = false;
 
+  bool takes_several_labels = false;
+
   // Whether a setting is left to validation, so that rows are held out even without --validate.
   bool tunes_settings = false;
 

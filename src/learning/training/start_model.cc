@@ -57,6 +57,11 @@ void load_start_model(SupervisedOptions& options, const Trainer& trainer) {
   if (options.start_model->kind() != trainer.kind)
     refuse_usage("--start-from needs a model that `train {}` made, but this is of another kind", trainer.name);
   const ModelFrame& start = options.start_model->frame();
+  if (start.task.is_multi_label || options.multi_label || !options.label_separator.empty()) {
+    refuse_usage(
+        "--start-from cannot go with several labels a row: new rows and labels need new label trees. Train on all the "
+        "rows");
+  }
   refuse_other_loss(options, start.task);
   if (start.record.outcome.contains("custom_loss") && !options.custom_loss)
     refuse_usage("the model to start from has a custom loss, which no file holds. Pass the same function as the loss");

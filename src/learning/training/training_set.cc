@@ -8,6 +8,7 @@
 #include "learning/formats/file_share.h"
 #include "learning/inference/label_kind.h"
 #include "learning/objectives/classes.h"
+#include "learning/objectives/label_sets.h"
 #include "learning/objectives/loss_options.h"
 #include "learning/training/class_weights.h"
 #include "learning/training/column_checks.h"
@@ -32,9 +33,8 @@ std::optional<double> parse_validation_fraction(const std::string& text) {
 
 Dataset validation_data(const SupervisedOptions& options, const TrainingSet& set, const RunContext& context) {
   if (options.validation_data) return *options.validation_data;
-  const bool has_words = set.task.has_classes() && set.task.class_values.empty();
   const WantedColumn label{.name = set.schema.label,
-                           .kind = has_words ? ColumnKind::Category : ColumnKind::Number,
+                           .kind = set.task.label_kind(),
                            .style = set.task.label_style(),
                            .purpose = "for the label"};
   return read_validation_file(set.schema, label, options.validate, options, context);
@@ -77,6 +77,19 @@ void warn_of_dominant_weights(TrainingSet& set, const RunContext& context) {
                   counted(*effective, "row"), quote(set.schema.weight)));
 }
 
+void refuse_options_for_one_label(const SupervisedOptions& options, const Collective& collective) {
+  const auto refuse_if = [](bool is_given, std::string_view subject, std::string_view cause) {
+    if (is_given) refuse_usage("{} cannot go with several labels a row: {}", subject, cause);
+  };
+  refuse_if(options.loss != Loss::Auto && !find_loss(options.loss)->is_for_classes,
+            fmt::format("--loss {}", loss_name(options.loss)), "it is for a label of numbers");
+  refuse_if(!options.class_weight.empty(), "--class-weight", "a row has no one class to be weighted by. Use --weight");
+  refuse_if(!options.offset.empty(), "--offset", "one offset cannot tell labels apart");
+  refuse_if(options.after_round != nullptr, "a callback", "each node of a label tree has epochs of its own");
+  refuse_if(collective.is_distributed(), "training on several processes",
+            "a node of a label tree needs all its rows. Train with sparseflow, on one machine");
+}
+
 // The columns whose kind the user gave.
 std::vector<std::string> declared_columns(const Dataset& data, const ColumnRoles& roles) {
   std::vector<std::string> names;
@@ -89,6 +102,10 @@ std::vector<std::string> declared_columns(const Dataset& data, const ColumnRoles
 void write_examples(ByteWriter& writer, const Examples& examples) {
   const auto& [features, targets] = examples;
   writer.values(targets.labels);
+  if (!targets.label_sets.offsets.empty()) {
+    writer.values(targets.label_sets.offsets);
+    writer.values(targets.label_sets.labels);
+  }
   writer.values(targets.weights);
   writer.values(targets.offsets);
   for (const Array<double>& values : features.numbers) writer.values(values);
@@ -114,6 +131,7 @@ TrainingSet::TrainingSet(Dataset data, const SupervisedOptions& options, Missing
 
   start = options.start_model;
   Column& label = data.columns[*roles.label];
+  std::optional<char> label_separator;  // if a row may have several labels
   if (start) {
     if (!options.start_from.empty()) require_same_files({options.start_from}, context.collective);
     task = start->frame().task;
@@ -125,12 +143,21 @@ TrainingSet::TrainingSet(Dataset data, const SupervisedOptions& options, Missing
   } else {
     infer_label_kind(label, roles.kinds[*roles.label], {options, data.origins, context});
     blank_missing_labels(label, options.missing);
+    if (has_several_labels(data, roles, options, context)) {
+      refuse_options_for_one_label(options, context.collective);
+      label_separator = find_label_separator(data, label, options, context.monitor);
+      label = as_label_cells(label, *label_separator, context.memory);
+    }
     if (options.skip_unlabelled) skip_unlabelled_rows(data, label, context);
     schema = learn_schema(data, roles, options, context);
   }
   schema.takes_infinite_numbers = missing == MissingValues::Allowed;
   source = learn_source(options.source.get(), data, roles, schema);
-  if (!start) task = Task(data, label, options.loss, context, class_order_for(source));
+  if (label_separator) {
+    task = multi_label_task(data, label, *label_separator, options.loss, class_order_for(source));
+  } else if (!start) {
+    task = Task(data, label, options.loss, context, class_order_for(source));
+  }
   if (!schema.offset.empty() && task.outputs() > 1)
     refuse_usage("--offset needs a regression or two classes: one offset cannot tell more classes apart");
   check_query_options(options, task, context.collective);
@@ -162,8 +189,10 @@ TrainingSet::TrainingSet(Dataset data, const SupervisedOptions& options, Missing
   // The checks below judge a table as a whole, which a day's rows are not.
   if (start) return;
   set_loss_parameter(task, options, examples.targets, rows, context);
-  warn_of_suspect_labels(schema.label, task, examples.targets, context);
-  warn_of_suspect_columns(schema, task, examples, context);
+  if (!task.is_multi_label) {
+    warn_of_suspect_labels(schema.label, task, examples.targets, context);
+    warn_of_suspect_columns(schema, task, examples, context);
+  }
   warn_of_unlearnable_columns(schema, examples, declared_columns(data, roles), context);
 }
 

@@ -11,10 +11,12 @@
 namespace sparseflow {
 namespace {
 
-std::string task_phrase(const std::vector<std::string>& classes) {
+std::string task_phrase(const Task& task) {
   constexpr size_t kMaxNamedClasses = 4;
+  const std::vector<std::string>& classes = task.classes;
   if (classes.empty()) return "regression";
-  std::string phrase = counted(classes.size(), "class", "classes");
+  std::string phrase =
+      task.is_multi_label ? "any of " + counted(classes.size(), "label") : counted(classes.size(), "class", "classes");
   if (classes.size() <= kMaxNamedClasses) phrase += fmt::format(" ({})", fmt::join(classes, ", "));
   return phrase;
 }
@@ -78,7 +80,7 @@ std::string supervised_phrase(std::string_view title, const SupervisedModel& mod
   if (model.record().outcome.contains("earlier_rows"))
     rows += " after " + counted(recorded_count(model.record(), "earlier_rows"), "earlier one");
   return fmt::format("{} of {}: {}, {} loss, {}, {}.", title, quote(model.label()),
-                     model.frame().task.is_ranking() ? "order within queries" : task_phrase(model.classes()),
+                     model.frame().task.is_ranking() ? "order within queries" : task_phrase(model.frame().task),
                      model.record().outcome.contains("custom_loss") ? "custom" : loss_name(model.loss()), rows,
                      inputs_phrase(model.frame().schema));
 }

@@ -4,7 +4,7 @@ import gzip
 import random
 
 from killing import KillingTest
-from program import as_csv, houses, libsvm, reviews
+from program import articles, as_csv, houses, libsvm, reviews
 
 
 def sorted_table(count, seed):
@@ -110,3 +110,9 @@ class Ranks(KillingTest):
         self.write("t.csv", sorted_table(6000, 0))
         for command in ("train trees t.csv --trees 250", "train linear t.csv --solver sdca --l2 0.01 --max-epochs 400"):
             self.assert_survives_kills(command, kills=3, ranks=2)
+
+    def test_several_labels_a_row_are_refused(self):
+        command = f"train linear {self.write('a.csv', articles())} --label tags --multi-label -o m"
+        done = self.attempt(command, ranks=2)
+        self.assertNotEqual(done.returncode, 0)
+        self.assertIn("needs all its rows", done.stderr.decode())
