@@ -53,9 +53,9 @@ void evaluate_supervised(Invocation& invocation, const SupervisedModel& model, c
 }
 
 void evaluate_recommender(Invocation& invocation, const RecommenderModel& model, const EvaluateSettings& settings) {
-  if (!settings.by.empty() || settings.skip_unlabelled) {
-    refuse_usage("--{} is for a model that predicts a label, but {} is a recommender",
-                 settings.skip_unlabelled ? "skip-unlabelled" : "by", invocation.model);
+  if (!settings.by.empty() || !settings.query.empty() || settings.skip_unlabelled) {
+    refuse_usage("--by, --query and --skip-unlabelled are for a model that predicts a label, but {} is a recommender",
+                 invocation.model);
   }
   const Dataset events = model.read_events(invocation.operands, settings, invocation.terminal);
   const RecommenderEvaluation evaluation =

@@ -78,7 +78,7 @@ class Search {
       settings.*parameter.member = values[next];
       const ListScores scores = run_trial({settings});
       // Where histories are shorter than the window, say, several values do alike and a further one may do better.
-      const bool is_worse = merit_of(scores) < merit_of(*best.scores);
+      const bool is_worse = is_better(*best.scores, scores);
       if (is_better(scores, *best.scores, min_gain_for_setting(holdout_.users()))) {
         best = {.settings = settings, .scores = scores};
       }
