@@ -40,7 +40,7 @@ def _id_array(texts: list[str], are_strings: bool) -> Array:
 
 def _holds_strings(frame: Any, name: str) -> bool:
     """Whether the first id in the column is a string, even if it is all digits."""
-    for label in getattr(frame, "column_names", None) or getattr(frame, "columns", ()):
+    for label in frame.column_names if hasattr(type(frame), "column_names") else getattr(frame, "columns", ()):
         if str(label).lower() == name.lower():
             cells = (cell.as_py() if hasattr(cell, "as_py") else cell for cell in frame[label])
             return isinstance(next((cell for cell in cells if not _values.is_missing(cell)), None), str | bytes)

@@ -14,7 +14,7 @@ namespace sparseflow::recommender {
 
 struct FitRequest {
   const TrainingEvents& events;
-  FitSettings settings;
+  const FitSettings& settings;
   const RecommenderOptions& options;
   StageName stage;
   const ThreadPool& pool;
