@@ -119,8 +119,10 @@ class LinearSums {
       for (size_t output = 0; output < outputs_; ++output)
         slopes.push_back(term.ramp_weights[ramp * outputs_ + output] / (double{ends[ramp]} - starts[ramp]));
     }
+    // Our own ramps read a float, and a steep one shows the difference.
+    const Value rounded = as_type(DataType::Double, as_type(DataType::Float, standardised));
     const Value lows = doubles(starts);
-    const Value clamped = clamp(standardised, lows, doubles(ends));
+    const Value clamped = clamp(rounded, lows, doubles(ends));
     const Value distances = clamped - doubles(at_mean);
     const Tensor matrix = Tensor::of<double>({std::ssize(starts), static_cast<int64_t>(outputs_)}, slopes);
     add(graph_.apply(Function::MatrixProduct, {distances, graph_.constant(matrix)}));
