@@ -54,5 +54,12 @@ if(SPARSEFLOW_SANITIZE OR NOT CMAKE_BUILD_TYPE MATCHES "Rel")
   target_link_libraries(dep::highway INTERFACE hwy)  # only its assertions need the library
 endif()
 
+# glibc has iconv. But where GNU's libiconv is installed, as with conda, that one's header is found first.
+add_library(dep::iconv INTERFACE IMPORTED)
+find_library(iconv_LIBRARY iconv)
+if(iconv_LIBRARY)
+  target_link_libraries(dep::iconv INTERFACE ${iconv_LIBRARY})
+endif()
+
 find_package(Threads REQUIRED)
 find_package(Python3 REQUIRED COMPONENTS Interpreter)

@@ -36,6 +36,7 @@ requirements:
     - libboost-headers
     - libgrpc
     - libhwy
+    - libiconv
     - libparquet
     - libutf8proc
     - nanobind >=2.4,<3

@@ -1,1 +1,1 @@
-sparseflow_library(formats LINKS sf_table dep::rapidjson dep::zlib dep::zstd)
+sparseflow_library(formats LINKS sf_table dep::iconv dep::rapidjson dep::zlib dep::zstd)

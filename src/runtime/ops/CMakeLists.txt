@@ -22,7 +22,7 @@ add_custom_command(
 add_custom_target(generated_ops DEPENDS ${generated}/ops.stamp)
 add_dependencies(generated generated_ops)
 
-sparseflow_library(ops LINKS sf_compiler sf_math dep::re2 dep::utf8proc)
+sparseflow_library(ops LINKS sf_compiler sf_math dep::iconv dep::re2 dep::utf8proc)
 target_link_libraries(sf_ops PRIVATE dep::eigen)
 target_sources(sf_ops PRIVATE ${family_sources} ${generated}/op_table.cc)
 sparseflow_group_for_unity(sf_ops ${family_sources})
