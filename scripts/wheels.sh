@@ -20,6 +20,7 @@ build_wheels() (
   local version tools
   local linking="-fuse-ld=mold -static-libstdc++ -Wl,--exclude-libs,ALL"
   local options=("${TOOL_OPTIONS[@]}" -DCMAKE_CXX_COMPILER_LAUNCHER=ccache -DCMAKE_{EXE,MODULE}_LINKER_FLAGS="$linking")
+  options+=(-DCMAKE_CXX_STANDARD_LIBRARIES=-lgcc) # the static one, since only a new libgcc_s converts float16
   for version in "${@:-$STABLE_ABI_PYTHON}"; do
     tools=$(wheel_tools "$version") &&
       rm -rf build/wheel/{plain,CMakeCache.txt} && # the cache names the last Python
