@@ -263,6 +263,8 @@ class JsonLines(FormatsTest):
         self.write("b", json.dumps(row | {"when": 1700000000}))
         self.assert_fails("predict kinds.model b", "b:1", '"when" holds dates')
         self.assertEqual(self.kinds("a --numeric when")["when"], "number")
+        self.write("gap", json.dumps(rows[0] | {"when": None}))
+        self.assertEqual(self.kinds("gap a")["when"], "date")
 
     def test_bad_lines_are_named(self):
         good = '{"x": 1, "y": 2}\n\n'
@@ -274,6 +276,8 @@ class JsonLines(FormatsTest):
             ('{"x": ' + "[" * 99_999, "too deeply"),
         ):
             self.assert_fails(f"{LINEAR} m {self.write('a', good + line)}", "a:3", cause)
+        self.write("a.jsonl", "// rows\n" + good)
+        self.assert_fails(f"{LINEAR} m a.jsonl", "a.jsonl:1", "JSON")
         self.assert_fails(f"{LINEAR} m {self.write('a', json.dumps([{'y': 1}], indent=1))}", "lines=True")
         self.assert_fails(
             f"{LINEAR} m {self.write('a', sales().select(['id', 'y']).to_pandas().to_json())}", "lines=True"
@@ -332,7 +336,8 @@ class Folders(FormatsTest):
         self.parquet("a.parquet", sales())
         self.parquet("parts/1.parquet", sales()[:100].set_column(6, "day", pa.nulls(100)))
         self.parquet("parts/2.parquet", sales()[100:], row_group_size=33)
-        for data, ranks in (("a.parquet", 3), ("parts", 2)):
+        WRITERS["sparse.jsonl"](sales(), self.folder / "a.jsonl")
+        for data, ranks in (("a.parquet", 3), ("parts", 2), ("a.jsonl", 2)):
             self.run_program(train, "alone", data)
             self.run_program(train, "shared", data, ranks=ranks)
             self.assert_close(self.values("shared a.parquet"), self.values("alone a.parquet"))

@@ -30,13 +30,21 @@ bool is_read_as_libsvm(std::string_view sample, FileFormat format, const OpenReq
   return format == FileFormat::Libsvm || looks_like_libsvm(sample);
 }
 
+// By its name, a file with a stray first line gets an error about that line, and is not taken for CSV.
+bool looks_like_json_lines(const TextSource& text) {
+  const std::string_view sample = text.sample();
+  const bool is_named_so =
+      text.name().find(".jsonl") != std::string::npos || text.name().find(".ndjson") != std::string::npos;
+  return starts_as_json_lines(sample) || (is_named_so && starts_as_json_lines(sample.substr(sample.find('\n') + 1)));
+}
+
 std::unique_ptr<TableSource> open_by_format(ByteSource bytes, const FileOptions& options, const OpenRequest& request,
                                             Monitor& monitor) {
   if (const std::optional<ArrowFormat> format = arrow_format_of(bytes.peek(kArrowMagicBytes)))
     return open_arrow_file(std::move(bytes), *format, options, monitor);
   auto text = std::make_unique<TextSource>(std::move(bytes), options.encoding);
   const bool is_guessed = options.format == FileFormat::Auto;
-  if (options.format == FileFormat::JsonLines || (is_guessed && starts_as_json_lines(text->sample())))
+  if (options.format == FileFormat::JsonLines || (is_guessed && looks_like_json_lines(*text)))
     return open_json_lines(std::move(text), options);
   if (is_guessed && starts_as_json_list(text->sample())) refuse_json_document(text->name());
   if (is_read_as_libsvm(text->sample(), options.format, request)) return open_libsvm(std::move(text));

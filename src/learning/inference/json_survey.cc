@@ -83,6 +83,7 @@ void JsonSurvey::add(const JsonSurvey& later) {
 StoredColumn JsonSurvey::stored(uint32_t key) const {
   const unsigned findings = findings_[key];
   const unsigned kinds = findings & kKindBits;
+  if (kinds == 0) return {.has_values = false};
   if ((kinds & bit_of(JsonKind::Other)) != 0) return {.type = StoredType::Unreadable, .content = "objects"};
   if ((kinds & bit_of(JsonKind::OtherList)) != 0) {
     return {.type = StoredType::OtherLists,

@@ -88,10 +88,7 @@ class JsonTable final : public TextTable {
   // The first columns are the survey's keys.
   void list_columns() {
     stored_.clear();
-    for (uint32_t key = 0; key < survey_.keys().size(); ++key) {
-      stored_.push_back(survey_.stored(key));
-      stored_.back().has_values = false;
-    }
+    for (uint32_t key = 0; key < survey_.keys().size(); ++key) stored_.push_back(survey_.stored(key));
     names_ = names_of_stored_columns(survey_.keys().texts(), stored_, name(), Monitor::silent());
   }
 

@@ -85,9 +85,17 @@ class DatasetReader {
       const ColumnNames known(names, first.name());
       const std::vector<std::string> later_names = later.column_names();
       for (size_t field = 0; field < later_names.size(); ++field) {
-        if (later_names[field].empty() || known.find(later_names[field])) continue;
-        names.push_back(later_names[field]);
-        first_stored_.push_back(later.stored(field));
+        if (later_names[field].empty()) continue;
+        const StoredColumn stored = later.stored(field);
+        const std::optional<size_t> position = known.find(later_names[field]);
+        if (!position) {
+          names.push_back(later_names[field]);
+          first_stored_.push_back(stored);
+        } else if (stored.has_values) {
+          StoredColumn& earlier = first_stored_[*position];
+          if (!earlier.has_values) earlier = stored;
+          earlier.looks_like_dates &= stored.looks_like_dates;
+        }
       }
       close_if_regular(number);
     }
