@@ -110,6 +110,7 @@ class DatasetReader {
     for (size_t field = 0; field < names.size(); ++field) {
       const auto is_its_name = [&](const std::string& name) { return all.find(name) == field; };
       if (!first_stored_[field].is_index || std::ranges::any_of(hints_.names, is_its_name)) continue;
+      if (std::ranges::any_of(plan_.wanted, is_its_name, &WantedColumn::name)) continue;
       if (plan_.wanted.empty() && !names[field].starts_with("__index_level_")) {
         context_.monitor.note(
             fmt::format("{}: column {} is left out, as pandas' index. To use it, call reset_index() first", file_name,
