@@ -6,6 +6,8 @@
 from __future__ import annotations
 
 import contextlib
+import os
+from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any, TypeVar
 
 import numpy as np
@@ -67,6 +69,12 @@ def agree_on_call(ranks: Ranks, options: list[tuple[str, str]], arguments: dict[
     arguments["progress"] = progress
 
 
+def _folders_above(path: str) -> Iterator[str]:
+    while (folder := os.path.dirname(path)) != path:
+        yield folder
+        path = folder
+
+
 def joined_paths(ranks: Ranks | None, paths: list[str]) -> list[str]:
     """The trainer divides files among the ranks, so all must name the same ones."""
     lists = of_all(ranks, paths)
@@ -74,8 +82,10 @@ def joined_paths(ranks: Ranks | None, paths: list[str]) -> list[str]:
         raise invalid("X must be paths on all ranks, or on none")
     if all(other == paths for other in lists):
         return paths
-    # A file counts once, also where `glob` has given the ranks the same files in different orders.
-    return list(dict.fromkeys(path for other in lists for path in other))
+    # A file counts once, however a rank spells it, and in whatever order `glob` has listed the files.
+    real_lists = of_all(ranks, [os.path.realpath(path) for path in paths])
+    joined = dict.fromkeys(path for other in real_lists for path in other)
+    return [path for path in joined if not any(folder in joined for folder in _folders_above(path))]
 
 
 def joined_means(ranks: Ranks | None, means: Array, total_weight: float) -> Array:

@@ -177,6 +177,7 @@ class Supervised(RoutesMetadata, Estimator):
             raise invalid(f"{type(self).__name__} requires y to be passed, but the target y is None")
         matrix = None if is_frame else _inputs.as_matrix(X)
         _parts.require_same(ranks, "the shape of a row of X", "a frame" if matrix is None else matrix.shape[1:])
+        _parts.require_same(ranks, "whether sample_weight is given", sample_weight is not None)
         _parts.require_same(ranks, "whether X is sparse", _inputs.is_sparse(matrix))
         if matrix is None:
             X, dataset, names = _unnamed.training_set(X, self._ignored())

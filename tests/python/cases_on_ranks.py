@@ -84,6 +84,18 @@ class OnRanks(unittest.TestCase):
         model = self.assert_parts_join(lambda: sparseflow.LinearRegressor(**LINEAR), frame, self.values, part)
         self.assertEqual(list(model.feature_names_in_), list(frame.columns))
 
+    def test_a_categorical_on_one_rank(self):
+        frame = self.frame.assign(shop=np.arange(ROWS) % 5)
+        declared = frame.astype({"shop": "category"})
+        y = self.values + frame["shop"].to_numpy() % 2
+        part = own(declared if RANK == 1 else frame)
+        self.assert_parts_join(lambda: sparseflow.LinearRegressor(**LINEAR), declared, y, part)
+
+    def test_ranks_in_different_time_zones(self):
+        times = pd.date_range("2024-01-01", periods=ROWS, freq="h", tz="UTC" if RANK else "Asia/Tokyo")
+        with self.assertWarnsRegex(sparseflow.SparseflowWarning, "different time zones"):
+            sparseflow.TreesRegressor(**TREES).fit(own(self.frame.assign(at=times)), own(self.values), comm=COMM)
+
     def test_a_gap_on_one_rank_and_the_means_of_all(self):
         X = self.frame[["size"]].to_numpy().copy()
         model = self.assert_parts_join(lambda: sparseflow.LinearRegressor(**LINEAR), X, self.values)
@@ -113,7 +125,9 @@ class OnRanks(unittest.TestCase):
             whole.to_csv("whole.csv", index=False)
         COMM.Barrier()
         alone = sparseflow.TreesRegressor(**TREES).fit("whole.csv", "y")
-        for path in (Path(f"part{RANK}.csv"), "whole.csv", [f"part{(RANK + step) % 3}.csv" for step in range(3)]):
+        in_own_order = [f"part{(RANK + step) % 3}.csv" for step in range(3)]
+        in_own_spelling = ("whole.csv", "./whole.csv", Path("whole.csv").resolve())[RANK]
+        for path in (Path(f"part{RANK}.csv"), "whole.csv", in_own_order, in_own_spelling):
             self.assert_same(sparseflow.TreesRegressor(**TREES).fit(path, "y", comm=COMM), alone, self.frame)
 
     def test_one_path_that_holds_other_data_on_each_rank(self):
@@ -160,7 +174,11 @@ class OnRanks(unittest.TestCase):
 
     def test_a_callback_on_one_rank_stops_all(self):
         callback = (lambda round_: round_.number == 3) if RANK == 1 else None
-        model = sparseflow.TreesRegressor(**TREES).fit(own(self.frame), own(self.values), callback=callback, comm=COMM)
+        model = sparseflow.TreesRegressor(**TREES)
+        with warnings.catch_warnings(record=True) as heard:
+            warnings.simplefilter("always")
+            model.fit(own(self.frame), own(self.values), callback=callback, comm=COMM)
+        self.assertNotIn("time_limit", str([str(warning.message) for warning in heard]))
         self.assertEqual(model.outcome_["trees"], 3)
 
     def test_an_error_on_one_rank_is_raised_on_all(self):

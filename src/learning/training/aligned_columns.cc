@@ -8,6 +8,7 @@
 #include "base/core/text.h"
 #include "base/execution/buffer.h"
 #include "learning/inference/column_spec.h"
+#include "learning/inference/date_column.h"
 
 namespace sparseflow {
 namespace {
@@ -49,13 +50,28 @@ void align_kind(Column& column, const RunContext& context) {
     // The values of all processes then decide, as those of a file do.
     if (part.kind != wanted.kind) wanted.kind = ColumnKind::Strings;
   }
+  // A frame declares that kind, and one rank is enough for it.
+  if (std::ranges::count(parts, ColumnKind::Category, &PartKind::kind) > 0) wanted.kind = ColumnKind::Category;
   if (own.kind == wanted.kind && own.is_list == wanted.is_list) return;
   if (!own.has_values) {
     column = blank_like(column, wanted, context.memory);
     return;
   }
   if (!column.holds_strings()) column = converted_to_strings(column, context.memory);
-  column.kind = ColumnKind::Strings;
+  column.kind = wanted.kind;
+}
+
+void align_zone(Column& dates, const RunContext& context) {
+  std::vector<int> own;
+  if (dates.style.utc_offset) own.push_back(*dates.style.utc_offset);
+  const std::vector<int> offsets = context.collective.concatenate(std::move(own));
+  if (offsets.empty()) return;
+  const auto [min, max] = std::ranges::minmax(offsets);
+  dates.style.utc_offset = shared_utc_offset(min, max);
+  if (dates.style.utc_offset) return;
+  context.monitor.warn(fmt::format(
+      "column {} is in different time zones on different ranks. Times are read as written, so convert them to one zone",
+      quote(dates.name)));
 }
 
 // Into the first process's order.
@@ -80,7 +96,10 @@ void align_columns(Dataset& data, const RunContext& context) {
   if (collective.any(data.sparse.has_value()) && !data.sparse)
     refuse("rank {} has a table, but another rank has a matrix of numbers", collective.process());
   align_names(data, collective);
-  for (Column& column : data.columns) align_kind(column, context);
+  for (Column& column : data.columns) {
+    align_kind(column, context);
+    if (column.kind == ColumnKind::Date) align_zone(column, context);
+  }
 }
 
 }  // namespace sparseflow

@@ -36,8 +36,11 @@ void Pace::after_round(int number, std::optional<double> held_out_loss) {
 
 bool Pace::must_end() {
   if (has_ended_ || (!deadline_ && !after_round_)) return has_ended_;
-  if (collective_.any(is_stopped_by_caller_ || (deadline_ && clock_() >= *deadline_))) has_ended_ = true;
-  return has_ended_;
+  if (!collective_.any(is_stopped_by_caller_ || (deadline_ && clock_() >= *deadline_))) return has_ended_;
+  // Another process's function may be the cause.
+  if (collective_.any(is_stopped_by_caller_)) is_stopped_by_caller_ = true;
+  has_ended_ = true;
+  return true;
 }
 
 }  // namespace sparseflow
