@@ -1,9 +1,10 @@
 #include "base/execution/buffer.h"
 
-#include <cstdlib>
+#include <cstring>
 
 #include "base/core/fail.h"
 #include "base/execution/scratch_space.h"
+#include "base/platform/aligned_memory.h"
 #include "base/platform/mapping.h"
 
 namespace sparseflow {
@@ -29,7 +30,7 @@ size_t rounded_bytes(size_t count, size_t element_bytes) {
 
 void* allocate_zeroed(size_t bytes) {
   if (is_mapped(bytes)) return map_huge_pages(bytes);
-  void* const data = std::aligned_alloc(kCacheLine, bytes);
+  void* const data = allocate_aligned(bytes, kCacheLine);
   if (data != nullptr) std::memset(data, 0, bytes);
   return data;
 }
@@ -61,7 +62,7 @@ Pages::~Pages() {
   if (is_mapped(bytes_)) {
     unmap(data_, bytes_);
   } else {
-    std::free(data_);
+    free_aligned(data_);
   }
 }
 

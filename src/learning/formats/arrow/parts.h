@@ -24,8 +24,7 @@ T checked(arrow::Result<T> result) {
   return std::move(result).ValueUnsafe();
 }
 
-// Arrow's default pool keeps what is freed, which a memory limit would have to allow for.
-inline arrow::MemoryPool* memory_pool() { return arrow::system_memory_pool(); }
+arrow::MemoryPool* memory_pool();
 
 // `next` gives null at the end. What it throws becomes the stream's error.
 void export_batches(std::shared_ptr<arrow::Schema> schema, std::function<std::shared_ptr<arrow::RecordBatch>()> next,
