@@ -13,7 +13,7 @@ namespace sparseflow {
 namespace {
 
 // Whether a double may lose the last digits of a value, which may be an id.
-bool has_long_integers(const ArrowType& type, const std::vector<double>& numbers) {
+bool has_long_integers(const ArrowType& type, std::span<const double> numbers) {
   constexpr double kMinInexactInteger = 0x1p53;
   const bool is_exact_type = type.layout != ArrowLayout::Float && type.meaning == ArrowMeaning::Number;
   const bool is_wide = type.bytes >= sizeof(int64_t);
@@ -23,6 +23,30 @@ bool has_long_integers(const ArrowType& type, const std::vector<double>& numbers
 
 bool is_null_at(const ArrowCells& cells, int64_t position) {
   return position == ArrowRows::kNull || cells.is_null(position);
+}
+
+// False if a row holds a string or a list.
+bool copy_numbers_of_rows(const ArrowRows& rows, const ArrowCells& cells, std::span<double> numbers) {
+  const bool holds_strings = cells.type().meaning == ArrowMeaning::String || is_list(cells.type());
+  if (rows.is_consecutive() && !holds_strings) {
+    cells.copy_numbers(rows.position(0), numbers);
+    return true;
+  }
+  for (int64_t row = 0; row < rows.size(); ++row) {
+    const bool is_null = is_null_at(cells, rows.position(row));
+    if (holds_strings && !is_null) return false;
+    numbers[row] = is_null ? kMissing : cells.number(rows.position(row));
+  }
+  return true;
+}
+
+void blank_missing_numbers(const ArrowType& type, const std::vector<double>& marks, std::span<double> numbers) {
+  if (type.meaning != ArrowMeaning::Number) return;
+  const bool is_float32 = type.layout == ArrowLayout::Float && type.bytes == sizeof(float);
+  for (const double mark : marks) {
+    const bool is_rounded = is_float32 && std::abs(mark) <= std::numeric_limits<float>::max();
+    std::ranges::replace(numbers, is_rounded ? static_cast<float>(mark) : mark, kMissing);
+  }
 }
 
 // Spells lists, which may be nested, as ["a","b"] or [[1,2],[3]].
@@ -91,40 +115,26 @@ void ArrowColumnReader::read(const ArrowSchema& table, const ArrowArray& batch, 
 }
 
 bool ArrowColumnReader::read_numbers(const ArrowRows& rows, const ArrowCells& cells) {
-  const ArrowType& type = cells.type();
-  const bool holds_strings = type.meaning == ArrowMeaning::String || is_list(type);
-  numbers_.resize(rows.size());
-  if (rows.is_consecutive() && !holds_strings) {
-    cells.copy_numbers(rows.position(0), numbers_);
-  } else {
-    for (int64_t row = 0; row < rows.size(); ++row) {
-      const bool is_null = is_null_at(cells, rows.position(row));
-      if (holds_strings && !is_null) return false;
-      numbers_[row] = is_null ? kMissing : cells.number(rows.position(row));
-    }
+  const std::span<double> numbers = builder_.add_numbers(rows.size());
+  const bool are_numbers = copy_numbers_of_rows(rows, cells, numbers);
+  if (are_numbers) blank_missing_numbers(cells.type(), options_.missing, numbers);
+  if (!are_numbers || has_long_integers(cells.type(), numbers)) {
+    builder_.remove_last_numbers(numbers.size());
+    return false;
   }
-  if (type.meaning == ArrowMeaning::Number) {
-    const bool is_float32 = type.layout == ArrowLayout::Float && type.bytes == sizeof(float);
-    for (const double missing : options_.missing) {
-      const bool fits_float32 = std::abs(missing) <= std::numeric_limits<float>::max();
-      std::ranges::replace(numbers_, is_float32 && fits_float32 ? static_cast<float>(missing) : missing, kMissing);
-    }
-  }
-  if (has_long_integers(type, numbers_)) return false;
-  has_met_values_ = has_met_values_ || !std::ranges::all_of(numbers_, [](double value) { return std::isnan(value); });
-  if (zone_) move_to_zone();
-  builder_.append_numbers(numbers_, utc_offsets_);
+  has_met_values_ = has_met_values_ || !std::ranges::all_of(numbers, [](double value) { return std::isnan(value); });
+  if (zone_) move_to_zone(numbers);
   return true;
 }
 
-void ArrowColumnReader::move_to_zone() {
-  utc_offsets_.assign(numbers_.size(), 0);
-  for (size_t row = 0; row < numbers_.size(); ++row) {
-    if (std::isnan(numbers_[row])) continue;
-    utc_offsets_[row] = zone_->offset_at(numbers_[row]);
-    numbers_[row] += utc_offsets_[row];
+void ArrowColumnReader::move_to_zone(std::span<double> seconds) {
+  utc_offsets_.assign(seconds.size(), 0);
+  for (size_t row = 0; row < seconds.size(); ++row) {
+    if (std::isnan(seconds[row])) continue;
+    utc_offsets_[row] = zone_->offset_at(seconds[row]);
+    seconds[row] += utc_offsets_[row];
   }
-  if (std::ranges::count(utc_offsets_, 0) == std::ssize(utc_offsets_)) utc_offsets_.clear();
+  if (std::ranges::count(utc_offsets_, 0) < std::ssize(utc_offsets_)) builder_.set_last_utc_offsets(utc_offsets_);
 }
 
 uint32_t ArrowColumnReader::code_at(ArrowCells& cells, int64_t position) {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <optional>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -33,7 +34,7 @@ class ArrowColumnReader {
  private:
   // False if some value is not just a double.
   bool read_numbers(const ArrowRows& rows, const ArrowCells& cells);
-  void move_to_zone();
+  void move_to_zone(std::span<double> seconds);
   void read_strings(const ArrowRows& rows, ArrowCells& cells);
   void read_encoded_strings(const ArrowRows& rows, ArrowCells& cells);
   void read_lists(const ArrowRows& rows, const ArrowCells& lists);
@@ -44,7 +45,6 @@ class ArrowColumnReader {
   std::optional<TimeZone> zone_;
   bool has_met_values_ = false;
   // Of one batch.
-  std::vector<double> numbers_;
   std::vector<int32_t> utc_offsets_;
   std::vector<uint32_t> codes_;
   // The last batch's dictionary, which the next mostly has too, and the builder's code for each of its entries.

@@ -80,12 +80,24 @@ void ColumnBuilder::append(ColumnPiece& piece) {
 
 bool ColumnBuilder::takes_strings() const { return stores_strings(mode_); }
 
-void ColumnBuilder::append_numbers(std::span<const double> numbers, std::span<const int32_t> utc_offsets) {
-  if (!utc_offsets.empty()) {
-    utc_offsets_.resize(numbers_.size());
-    utc_offsets_.append(utc_offsets);
+void ColumnBuilder::expect_rows(size_t rows) {
+  constexpr size_t kMaxTrustedRows = 1 << 26;  // a damaged file may claim any number
+  rows = std::min(rows, kMaxTrustedRows);
+  if (takes_strings()) {
+    codes_.reserve(codes_.size() + rows);
+  } else if (!has_other_cells_) {
+    numbers_.reserve(numbers_.size() + rows);
   }
-  numbers_.append(numbers);
+}
+
+std::span<double> ColumnBuilder::add_numbers(size_t rows) {
+  numbers_.resize(numbers_.size() + rows);
+  return std::span(numbers_.data(), numbers_.size()).last(rows);
+}
+
+void ColumnBuilder::set_last_utc_offsets(std::span<const int32_t> offsets) {
+  utc_offsets_.resize(numbers_.size() - offsets.size());
+  utc_offsets_.append(offsets);
 }
 
 uint32_t ColumnBuilder::code_of(std::string_view text) {

@@ -72,9 +72,12 @@ class ColumnBuilder {
 
   void append(ColumnPiece& piece);
 
-  // A source that gives a whole column to one thread needs no pieces. It appends numbers, with an offset from UTC for
-  // each or for none, or else the codes of strings.
-  void append_numbers(std::span<const double> numbers, std::span<const int32_t> utc_offsets);
+  // A source that gives a whole column to one thread needs no pieces. It writes numbers in place, and may then give
+  // them offsets from UTC or take them back. Or it appends the codes of strings.
+  void expect_rows(size_t rows);
+  std::span<double> add_numbers(size_t rows);
+  void set_last_utc_offsets(std::span<const int32_t> offsets);
+  void remove_last_numbers(size_t rows) { numbers_.resize(numbers_.size() - rows); }
   uint32_t code_of(std::string_view text);
   void append_codes(std::span<const uint32_t> codes) { codes_.append(codes); }
   // For such a source, when it has no numbers for a builder that takes them. In one mode, it then takes strings.

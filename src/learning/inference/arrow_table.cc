@@ -171,6 +171,7 @@ class ArrowTable final : public TableSource {
       for (ColumnBuilder* builder :
            {request.columns[column], request.copies.empty() ? nullptr : request.copies[column]}) {
         if (builder == nullptr) continue;
+        builder->expect_rows(count);
         readers.emplace_back(*builder, reading_);
         positions.push_back(position);
       }

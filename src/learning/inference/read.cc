@@ -62,7 +62,8 @@ class DatasetReader {
     // The word "Total" must not decide a column's kind, but an unnamed row of sums may show only once converted.
     const bool had_totals = is_table_ && drop_totals(*data);
     convert_columns(*data);
-    if (is_table_ && !had_totals) drop_totals(*data);
+    const bool had_strings = std::ranges::count(modes_, CellMode::Strings) > 0;
+    if (is_table_ && !had_totals && had_strings) drop_totals(*data);
     return std::move(*data);
   }
 
