@@ -7,6 +7,8 @@
 #include <utility>
 
 #include "learning/features/build_matrix.h"
+#include "learning/linear/preconditioner.h"
+#include "learning/training/training_set.h"
 
 namespace sparseflow::linear {
 namespace {
@@ -113,23 +115,33 @@ class NodeRows {
   std::vector<uint32_t> rows_;  // the problem's, ascending
 };
 
-// From the solver's scores to log odds. A margin of 1 under a hinge loss is a probability of about 99%, which ranked
-// the labels best.
-double log_odds_per_score(const Task& task) { return task.has_probabilities() ? 1 : 4.5; }
+// From the solver's scores to log odds.
+struct ScoreScale {
+  double factor = 1;
+  double shift = 0;
+};
+
+// What ranked the labels of the benchmark's sets best. A margin of 1 is a probability of about 99%. A label has few of
+// its leaf's rows, so the hinge's boundary lies too near those, and is moved a third of a margin away.
+ScoreScale score_scale(const Task& task, bool is_leaf) {
+  if (task.has_probabilities()) return {};
+  return {.factor = 4.5, .shift = is_leaf ? 1.5 : 0};
+}
 
 // Leaves out each weight that moves none of the rows' log odds by more than `max_effect`.
 ChildModels sparse_models(const NodeRows& rows, std::span<const float> weights, std::span<const double> intercepts,
-                          double factor, double max_effect) {
+                          ScoreScale scale, double max_effect) {
   std::vector<float> largest_values(rows.columns.size());
   for (size_t at = 0; at < rows.matrix.indices.size(); ++at) {
     float& largest = largest_values[rows.matrix.indices[at]];
     largest = std::max(largest, std::abs(rows.matrix.values[at]));
   }
   ChildModels models;
-  for (const double intercept : intercepts) models.intercepts.push_back(static_cast<float>(factor * intercept));
+  for (const double intercept : intercepts)
+    models.intercepts.push_back(static_cast<float>(scale.factor * intercept + scale.shift));
   for (size_t column = 0; column < rows.columns.size(); ++column) {
     for (size_t child = 0; child < models.count(); ++child) {
-      const auto weight = static_cast<float>(factor * weights[column * models.count() + child]);
+      const auto weight = static_cast<float>(scale.factor * weights[column * models.count() + child]);
       if (std::abs(weight) * largest_values[column] <= max_effect) continue;
       models.children.push_back(static_cast<uint8_t>(child));
       models.weights.push_back(weight);
@@ -139,6 +151,56 @@ ChildModels sparse_models(const NodeRows& rows, std::span<const float> weights, 
     models.starts.push_back(models.weights.size());
   }
   return models;
+}
+
+// Newton's method factorises a matrix of columns by columns for each child. That pays for a table with many rows, but
+// most nodes have fewer rows than columns.
+LinearOptions options_for_node(const LinearOptions& given, const Problem& problem) {
+  // About how many of the factorisation's columns³ cost as much as one entry does in a fit by SDCA.
+  constexpr double kCostOfEntry = 500;
+  LinearOptions options;
+  options.seed = given.seed;
+  options.max_epochs = given.max_epochs;
+  options.solver = given.solver;
+  const auto entries = static_cast<double>(problem.matrix.indices.size());
+  const bool is_dear =
+      Preconditioner::is_dense(problem) && std::pow(problem.matrix.columns, 3) > kCostOfEntry * entries;
+  if (given.solver == LinearSolver::Auto && is_dear) options.solver = LinearSolver::Sdca;
+  return options;
+}
+
+// A leaf's label has few rows, from which a margin is a noisy guide. As in PfastreXML (Jain et al. 2016), its score
+// also counts how near a row is to the centre of those. The mean score stays as it was.
+void add_centres(const Problem& problem, OutputRange labels, std::span<float> weights, std::span<double> intercepts) {
+  constexpr double kMarginPerCosine = 0.7;
+  std::vector<float> centres(weights.size());
+  std::vector<double> mean_row(problem.matrix.columns);
+  const double unit = mean_weight(problem.targets, problem.rows, problem.context.collective);
+  for (const uint32_t number : problem.rows) {
+    const SparseRow row = problem.matrix.row(number);
+    const double weight = problem.targets.weight(number) / unit / static_cast<double>(problem.rows.size());
+    for (size_t i = 0; i < row.size; ++i) mean_row[row.indices[i]] += weight * row.values[i];
+    for (const size_t label : problem.targets.label_sets.of(number)) {
+      if (label < labels.first || label >= labels.first + labels.count) continue;
+      for (size_t i = 0; i < row.size; ++i)
+        centres[row.indices[i] * labels.count + label - labels.first] += static_cast<float>(weight * row.values[i]);
+    }
+  }
+  std::vector<double> factors(labels.count);
+  for (size_t column = 0; column < mean_row.size(); ++column) {
+    for (size_t k = 0; k < labels.count; ++k) factors[k] += std::pow(centres[column * labels.count + k], 2);
+  }
+  for (double& factor : factors) {
+    const double lengths = std::sqrt(factor * problem.mean_square_norm);
+    factor = lengths > 0 ? kMarginPerCosine / lengths : 0;
+  }
+  for (size_t column = 0; column < mean_row.size(); ++column) {
+    for (size_t k = 0; k < labels.count; ++k) {
+      const double added = factors[k] * centres[column * labels.count + k];
+      weights[column * labels.count + k] += static_cast<float>(added);
+      intercepts[k] -= added * mean_row[column];
+    }
+  }
 }
 
 ChildModels fit_children(const LabelTree& tree, ChildrenJob& job, const NodeRows& rows, const Problem& whole,
@@ -163,13 +225,18 @@ ChildModels fit_children(const LabelTree& tree, ChildrenJob& job, const NodeRows
                         .mean_square_norm = checked_mean_square_norm(square_norms, all_rows, context.collective),
                         .has_intercept = whole.has_intercept,
                         .l1 = whole.l1};
-  Solver solver(problem, options, {job.children});
+  const LinearOptions own_options = options_for_node(options, problem);
+  Solver solver(problem, own_options, {job.children});
   job.certificate = solver.solve(request.l2, request.tolerance, request.stage, request.title);
   Buffer<float> weights;
   std::vector<double> intercepts;
   std::move(solver).move_weights_to(weights, intercepts);
-  return sparse_models(rows, weights, intercepts, log_odds_per_score(task),
-                       tree.nodes.size() > 1 ? kNegligibleEffect : 0);
+  const bool is_in_tree = tree.nodes.size() > 1;
+  const bool is_leaf = is_in_tree && tree.nodes[job.node].is_leaf;
+  // The centres would undo the zeros that L1 makes, and the logistic loss's own probabilities.
+  if (is_leaf && whole.l1 == 0 && whole.has_intercept && !task.has_probabilities())
+    add_centres(problem, job.children, weights, intercepts);
+  return sparse_models(rows, weights, intercepts, score_scale(task, is_leaf), is_in_tree ? kNegligibleEffect : 0);
 }
 
 // The children of `second` follow those of `first`.
