@@ -39,10 +39,8 @@ bool is_padded(const std::string& value) {
 // Our readers drop the spaces around a cell. Only a Dataset that a program filled in can teach a model values with
 // them.
 Value code_of_category(const scoring::CategoryFeature& category, Value cells) {
-  Table<std::string> codes = table_of_positions(category.values);
-  for (const auto& [spelling, code] : category.other_spellings) codes.add(spelling, code);
-  add_decomposed_spellings(codes);
-  return codes.look_up(std::ranges::any_of(category.values, is_padded) ? cells : cells.graph->strip(cells));
+  const bool keeps_spaces = std::ranges::any_of(category.values, is_padded);
+  return table_of_categories(category).look_up(keeps_spaces ? cells : cells.graph->strip(cells));
 }
 
 // From 0 for January. This is Howard Hinnant's civil_from_days, whose years begin in March and so end with the leap

@@ -5,9 +5,11 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <optional>
 #include <set>
 
 #include "base/core/dictionary.h"
+#include "base/core/text.h"
 #include "learning/table/word_characters.h"
 
 namespace sparseflow::exporting {
@@ -148,6 +150,31 @@ void add_decomposed_spellings(Table<std::string>& table) {
 
 std::string tag_pattern(char separator) {
   return fmt::format("[^{0} \\t](?:[^{0}]*[^{0} \\t])?", in_pattern(separator));
+}
+
+Table<std::string> table_of_categories(const scoring::CategoryFeature& category) {
+  constexpr const char* kBooleans[] = {"true", "True", "TRUE", "false", "False", "FALSE", "yes", "Yes",
+                                       "YES",  "no",   "No",   "NO",    "t",     "T",     "f",   "F",
+                                       "y",    "Y",    "n",    "N",     "1",     "1.0",   "0",   "0.0"};
+  Table<std::string> table = table_of_positions(category.values);
+  for (const auto& [spelling, code] : category.other_spellings) table.add(spelling, code);
+  add_decomposed_spellings(table);
+
+  Spellings spellings(table);
+  const auto add_if_known = [&](const std::string& spelling) {
+    const uint32_t code = category.known.find(spelling);
+    if (code != scoring::kUnseen) spellings.add(spelling, code);
+  };
+  for (const char* const spelling : kBooleans) add_if_known(spelling);
+  for (std::string_view value : category.values) {
+    // A gap turns a frame's integers into floats.
+    if (value.ends_with(".0")) value.remove_suffix(2);
+    if (const std::optional<int64_t> number = parse_integer(value)) {
+      add_if_known(fmt::format("{}", *number));
+      add_if_known(fmt::format("{}.0", *number));
+    }
+  }
+  return table;
 }
 
 Table<std::string> table_of_tags(const std::vector<std::string>& tags) {

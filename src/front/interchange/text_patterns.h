@@ -1,4 +1,4 @@
-// Our rules for words and tags, as patterns and tables that another runtime can apply.
+// Our rules for words, tags and categories, as patterns and tables that another runtime can apply.
 #pragma once
 
 #include <string>
@@ -30,6 +30,10 @@ inline constexpr char kBracketsPattern[] = R"re(^[ \t]*[\[{(]|[\]})][ \t]*$)re";
 inline constexpr char kItemPattern[] = R"re((?s)"(?:\\.|[^"\\])*"?|'(?:\\.|[^'\\])*'?|[^,"' \t](?:[^,]*[^, \t])?)re";
 inline constexpr char kQuotedPattern[] = R"re((?s)["'].*)re";
 inline constexpr char kQuotesPattern[] = R"re(^["'][ \t]*|[ \t]*["']$)re";
+
+// Each category's code, also under training's spellings, the usual ones of whole numbers and booleans, and with its
+// accents apart.
+Table<std::string> table_of_categories(const scoring::CategoryFeature& category);
 
 // Each tag's number, also under the escapes that JSON and Python write, and with its accents apart.
 Table<std::string> table_of_tags(const std::vector<std::string>& tags);

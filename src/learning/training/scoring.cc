@@ -41,6 +41,7 @@ CategoryFeature describe_category(const Schema& schema, const TrainingSource& tr
   if (source.part != ColumnPart::Whole) return category;
 
   const InputColumn& column = schema.columns()[source.column];
+  category.known = column.categories;
   for (const std::string& spelling : likely_spellings(column, training_source)) {
     const uint32_t code = column.categories.find(trimmed(spelling));
     if (code < category.values.size() && category.values[code] != spelling) category.other_spellings[spelling] = code;

@@ -53,6 +53,7 @@ struct CategoryFeature {
   // The codes of values as the training data may spell them: padded, say, or with an accent as a character of its own.
   std::map<std::string, uint32_t> other_spellings;
   Dictionary codes = Dictionary();  // of `values`
+  Categories known;                 // of a whole column: it finds a value in any spelling that prediction takes
 };
 
 // A text column gives one sparse feature for each term, which is up to `max_words` case-folded words joined by spaces.

@@ -118,6 +118,17 @@ class Exports(ProgramTest):
         self.write("t.csv", [["kind", "y"], *([spellings[row % 4], row % 4 / 2] for row in range(90))])
         self.assert_export_predicts_a_file("linear t.csv --label y --l2 1", "t.csv")
 
+    def test_whole_numbers_and_booleans_match_in_their_usual_spellings(self):
+        flags = ["1", "1.0", "TRUE", "t", "yes", "0", "false", "No"]
+        rows = [[f"{row}{'.0' * (row % 2)}", flags[row % 8], 0] for row in range(40)]
+        self.write("new.csv", [["shop", "flag", "y"], *rows])
+        for spelling in ("{}", "{}.0", "{:05}"):
+            rows = [
+                [spelling.format(row % 1100), row % 7 < 3, row % 1100 % 3 / 2 + (row % 7 < 3)] for row in range(2200)
+            ]
+            self.write("t.csv", [["shop", "flag", "y"], *rows])
+            self.assert_export_predicts_a_file("linear t.csv --label y --categorical shop --l2 1", "new.csv")
+
     def test_numbers_that_floats_merge_are_fed_as_doubles(self):
         self.write("t.csv", [["time", "y"], *([1_700_000_000 + row % 100, row % 100 / 50] for row in range(300))])
         for learner in ("linear --l2 1", "trees --trees 5"):
