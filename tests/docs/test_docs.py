@@ -13,7 +13,7 @@ from serving import Server
 sys.path.append(str(SOURCE / "scripts"))
 from op_generator import definitions
 
-PAGES = [SOURCE / "README.md", *sorted((SOURCE / "docs").glob("*.md"))]
+PAGES = [SOURCE / "README.md", SOURCE / "CHANGELOG.md", *sorted((SOURCE / "docs").glob("*.md"))]
 MPI_ANYWHERE = {
     "OMPI_ALLOW_RUN_AS_ROOT": "1",
     "OMPI_ALLOW_RUN_AS_ROOT_CONFIRM": "1",
@@ -85,7 +85,8 @@ class Docs(ProgramTest):
 
     def test_links_lead_to_files(self):
         for page in PAGES:
-            for target in re.findall(r"\]\((?!https?:)([^)#]+)[^)]*\)", page.read_text()):
+            prose = re.sub(r"^```.*?^```", "", page.read_text(), flags=re.M | re.S)
+            for target in re.findall(r"\]\((?!https?:)([^)#]+)[^)]*\)", prose):
                 self.assertTrue((page.parent / target).exists(), f"{page.name}: {target}")
 
     def test_every_option_is_in_the_manual(self):
