@@ -12,6 +12,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from . import _native
+from .errors import invalid
 
 
 class Option(NamedTuple):
@@ -70,6 +71,10 @@ def as_words(value: Any, option: Option) -> list[str]:
         return [f"{key}:{one}" for key, one in value.items()]
     if isinstance(value, Set):
         value = sorted(value, key=repr)  # a set's own order differs from process to process
+    if option.value_name == "NAME" and isinstance(value, list | tuple | Set) and len(value) > 1:
+        raise invalid(
+            f"{option.keyword} takes one name, not {value!r}. For a key of several columns, join them into one"
+        )
     if isinstance(value, Iterable):
         # A tuple is a pair such as ("size", "city"), except in a list of names, where it is one column's name.
         takes_pairs = not option.names_columns

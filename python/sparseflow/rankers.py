@@ -25,6 +25,12 @@ def _ids_of_groups(group: Any, name: str, rows: int) -> Array:
     if sizes.sum() != rows:
         hint = ". For an id a row, pass qid=" if len(sizes) == rows else ""
         raise invalid(f"the sizes in {name} add up to {sizes.sum():.0f}, but X has {rows} rows{hint}")
+    is_series = hasattr(type(group), "iloc")
+    if is_series and group.is_monotonic_decreasing and sizes[0] > sizes[-1] and not group.index.is_monotonic_increasing:
+        _messages.warn(
+            f"{name} is sorted by size, as value_counts() gives it, but must be in the order of the rows. "
+            "An id for each row, in qid=, needs no order"
+        )
     return np.repeat(np.arange(len(sizes)), sizes.astype(np.intp))
 
 

@@ -148,6 +148,10 @@ class Rankers(ProgramTest):
                 model.fit(X, Y, **arguments)
         with self.assertRaisesRegex(ValueError, "needs each row's query"):
             model.fit(X, Y, qid=QID).score(X, Y)
+        with self.assertRaisesRegex(ValueError, "join them into one"):
+            sf.TreesRanker(query=["search", "brand"]).fit(FRAME, "relevance")
+        with self.assertWarnsRegex(sf.SparseflowWarning, "sorted by size"):
+            model.fit(X, Y, group=FRAME.search.value_counts())
         with self.assertRaisesRegex(ValueError, "use TreesRanker"):
             sf.TreesRegressor(loss="ranking").fit(X, Y)
         with self.assertRaisesRegex(ValueError, "is ranking"):

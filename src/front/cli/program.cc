@@ -44,13 +44,17 @@ void add_option(CLI::App& parser, const Option& option) {
     parser.add_flag_callback(flag, set_true, option.help);
     return;
   }
-  const auto set_each = [&option](const CLI::results_t& values) {
+  // Of other repeated options the last counts, but a second query is meant as the rest of a key.
+  const bool is_key = option.name == "query";
+  const auto set_each = [&option, is_key](const CLI::results_t& values) {
+    if (is_key && values.size() > 1) refuse_usage("--query takes one column. For a key of several, join them into one");
     std::ranges::for_each(values, option.set);
     return true;
   };
   parser.add_option(flag, set_each, help_with_default(option))
       ->type_name(option.value_name)
-      ->multi_option_policy(option.is_list ? CLI::MultiOptionPolicy::TakeAll : CLI::MultiOptionPolicy::TakeLast);
+      ->multi_option_policy(option.is_list || is_key ? CLI::MultiOptionPolicy::TakeAll
+                                                     : CLI::MultiOptionPolicy::TakeLast);
 }
 
 void add_options(CLI::App& parser, const OptionList& options) {

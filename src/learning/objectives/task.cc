@@ -122,6 +122,8 @@ Task::Task(const Dataset& data, const Column& label, Loss asked, const RunContex
   }
   if (is_guessed) objective = make_objective(has_classes() || label.holds_strings() ? Loss::Logistic : Loss::Squared);
   if (loss().is_for_classes) check_class_count(data, label, context);
+  if (is_guessed && data.queries)
+    context.monitor.note("the rows have queries, which this loss does not use. To rank them, pass --loss ranking");
   if (is_guessed && class_values.size() > 2) {
     context.monitor.note(
         fmt::format("the label's {} whole numbers are taken as classes. If they are a quantity, pass --loss squared or "

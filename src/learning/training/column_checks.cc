@@ -8,6 +8,7 @@
 
 #include "base/core/fail.h"
 #include "base/core/text.h"
+#include "learning/training/ranking_checks.h"
 #include "learning/training/row_sample.h"
 
 namespace sparseflow {
@@ -160,7 +161,8 @@ void warn_of_suspect_columns(const Schema& schema, const Task& task, const Examp
     const InputColumn& column = schema.columns()[source.column];
     const SortedSample sample = sorted_sample(examples.targets, rows, context.collective, value_of);
     if (sample.size() < kMinCheckedRows || source.part != ColumnPart::Whole) return;
-    if (gives_label_away(sample, task, is_number)) {
+    const bool gives_order_away = task.is_ranking() && is_number && orders_every_query(examples.targets, value_of);
+    if (gives_order_away || gives_label_away(sample, task, is_number)) {
       context.monitor.warn(
           fmt::format("column {} alone gives the label away. If it will not be known at prediction, pass --ignore {}",
                       quote(column.name), column.name));

@@ -137,12 +137,12 @@ class Evaluator {
     std::vector<size_t> all(rows_.size());
     std::iota(all.begin(), all.end(), 0);
     Evaluation evaluation = evaluate(all);
-    if (task_.is_ranking()) report_unscored_queries(task_, evaluation, source, monitor);
     evaluation.sample = std::make_shared<const EvaluatedRows>(sampler_.sample());
     for (uint32_t group = 0; group < group_rows_.size(); ++group) {
       evaluation.groups.push_back(evaluate(group_rows_[group]));
       evaluation.groups.back().value = group_names_[group];
     }
+    if (task_.is_ranking()) report_on_scored_queries(task_, evaluation, source, monitor);
     std::ranges::sort(evaluation.groups, {}, group_order);
     return evaluation;
   }

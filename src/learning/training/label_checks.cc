@@ -10,6 +10,7 @@
 #include "base/core/fail.h"
 #include "base/core/text.h"
 #include "learning/formats/numbers.h"
+#include "learning/training/ranking_checks.h"
 #include "learning/training/row_sample.h"
 #include "learning/training/wording.h"
 
@@ -164,6 +165,8 @@ void warn_of_suspect_labels(const std::string& label, const Task& task, const Ta
                             const RunContext& context) {
   if (task.has_classes()) {
     warn_of_suspect_classes(label, task, targets, context);
+  } else if (task.is_ranking()) {
+    warn_of_suspect_relevance(label, targets, context.monitor);
   } else {
     warn_of_suspect_quantity(label, targets, context);
   }

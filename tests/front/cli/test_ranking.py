@@ -1,5 +1,6 @@
 """`--loss ranking`: what a ranker learns, what must not change it, and odd queries."""
 
+import itertools
 import random
 import re
 
@@ -99,6 +100,7 @@ class Ranking(ServerTest):
             for name in ("a", "plain"):
                 self.run_program("train", trainer, f"{name}.svm -o {name} --loss squared", options)
             self.assertEqual((self.folder / "a").read_bytes(), (self.folder / "plain").read_bytes())
+        self.assertIn("pass --loss ranking", self.notes_of("train trees a.svm -o m --trees 1"))
         self.assert_fails("train trees plain.svm -o m --loss ranking", "plain.svm has no queries")
         self.write("gap.svm", as_libsvm(self.rows[:9]) + "1 1:2\n")
         self.assert_fails("train trees gap.svm -o m --loss ranking", 'gap.svm:9: the query "qid" is missing')
@@ -168,6 +170,23 @@ class Ranking(ServerTest):
                 self.run_program("train", trainer, "b.csv -o m", RANK, options)
                 self.assertGreater(self.json_of("evaluate m new.csv")["metrics"]["ndcg_at_10"], 0.88)
 
+    def test_labels_and_columns_that_mislead(self):
+        def notes_with(header, cells_of):
+            rows = [[*self.rows[0][:5], *header]]
+            for _, group in itertools.groupby(self.rows[1:], lambda row: row[0]):
+                best_first = sorted(group, key=lambda row: -row[5])
+                rows += [[*row[:5], *cells_of(row[5], place)] for place, row in enumerate(best_first, 1)]
+            return self.notes_of("train linear", self.write("b.csv", rows), "-o m --l2 1", RANK)
+
+        self.assertNotRegex(notes_with(["relevance"], lambda label, _: [label]), "warning|never 0")
+        self.assertIn("like a position", notes_with(["relevance"], lambda _, place: [place]))
+        leaky = notes_with(["relevance", "place"], lambda label, place: [label, place])
+        self.assertIn('"place" alone gives the label away', leaky)
+        self.assertIn("is never 0", notes_with(["relevance"], lambda label, _: [label + 1]))
+        self.assertIn("MAP and MRR are 1", self.notes_of("evaluate m b.csv"))
+        self.assertIn("the groups divide queries", self.notes_of("evaluate m a.csv --by brand"))
+        self.assertNotIn("divide", self.notes_of("evaluate m a.csv --by search"))
+
     def test_clicks(self):
         for name, spell in (("a", int), ("b", bool)):
             self.write(f"{name}.csv", [self.rows[0], *([*row[:5], spell(row[5] > 1)] for row in self.rows[1:])])
@@ -219,6 +238,7 @@ class Ranking(ServerTest):
     def test_options_that_do_not_go_together(self):
         train = "train trees a.csv -o m --label relevance"
         self.assert_fails(f"{train} --loss ranking", "Pass --query with one of", status=2)
+        self.assert_fails(f"{train} --loss ranking --query search --query brand", "takes one column", status=2)
         self.assert_fails(f"{train} --query search", "--query needs --loss ranking", status=2)
         self.assert_fails(f"{train} --loss ranking --query relevance", "both the query and the label", status=2)
         self.assert_fails(f"{train} --loss ranking --query visit", 'no column "visit" for --query')
