@@ -79,6 +79,8 @@ def _refuse_other_containers(data: Any) -> None:
     """Those that have no method `reshape`, or that it would not help."""
     if hasattr(type(data), "collect"):
         raise invalid(f"X is a {type(data).__name__}, whose rows are not computed yet. Pass X.collect()")
+    if hasattr(type(data), "fetchall"):
+        raise invalid("X is a database connection or cursor. Pass a frame, or with DuckDB connection.sql(query)")
     if isinstance(data, Iterator):
         raise invalid(f"X is a {type(data).__name__}, which can be read only once. Pass list(X)")
     if isinstance(data, list | tuple) and not data:

@@ -207,6 +207,22 @@ class Types(FormatsTest):
         WRITERS["duckdb.parquet"](table, self.folder / "b.parquet")
         self.assertEqual(self.values("m b.parquet"), self.values("m a.parquet"))
         self.assertEqual(self.predictions("m b.parquet --keep wait")[1]["wait"], "86407.5")
+        table.to_pandas().to_csv(self.folder / "pandas.csv", index=False)
+        for writer in ("pandas_iso.jsonl", "polars.jsonl"):
+            WRITERS[writer](table, self.folder / writer)
+        for name in ("pandas.csv", "pandas_iso.jsonl", "polars.jsonl"):
+            self.assertEqual(self.values("m", name), self.values("m a.parquet"))
+            self.assertEqual(self.kinds(name), {"wait": "number"})
+        self.write("signs", "wait,n\n-1 days +23:00:00,1\n-PT3600S,1\nP-1DT23H0M0S,1\n-3600,1\n")
+        self.assertEqual(len(set(self.values("m signs"))), 1)
+
+    def test_an_infinite_date_is_an_error(self):
+        self.run_program(LINEAR, "m", self.parquet("a.parquet", sales().select(["seen", "y"])))
+        for kind in ("DATE", "TIMESTAMP"):
+            seen = f"IF(i = 2, 'infinity'::DATE, '2024-01-01'::DATE + i::INT)::{kind} AS seen"
+            duckdb.execute(f"COPY (SELECT {seen}, i / 2 AS y FROM range(30) t(i)) TO '{self.folder}/b.parquet'")
+            self.assert_fails("predict m b.parquet", "b.parquet:3", "infinite")
+            self.assert_fails(f"{LINEAR} other b.parquet", "b.parquet:3", "infinite")
 
     def test_keeping_a_feature_does_not_change_its_value(self):
         self.run_program(LINEAR, "m", self.parquet("a.parquet", sales()))
@@ -311,6 +327,8 @@ class Folders(FormatsTest):
         self.run_program(LINEAR, "m parts")
         self.assertEqual([row["x"] for row in self.predictions("m parts --keep x")], list(map(str, range(12))))
         self.assert_fails("predict m parts -o parts/part-3.parquet", "also an input", status=2)
+        self.assert_fails("predict m parts -o parts/new.parquet", "also an input", status=2)
+        self.run_program("predict m parts -o parts/_new.parquet")
 
     def test_parts_that_disagree_are_named(self):
         good = {"x": [1, 2, 3], "y": [0.5, 1.5, 2.0]}
@@ -328,6 +346,17 @@ class Folders(FormatsTest):
         (self.folder / "parts/_delta_log").mkdir()
         self.assert_fails(f"{LINEAR} m parts", "Delta Lake")
         self.assert_fails(f"{LINEAR} m parts/_delta_log", "without files")
+
+    def test_other_zones_and_absent_keys_are_reported_once(self):
+        moments = pa.array([10**9 + 9999 * i for i in range(20)])
+        for number, zone in enumerate(["Asia/Tokyo", "UTC", "UTC"]):
+            self.parquet(f"zones/{number}", {"at": moments.cast(pa.timestamp("s", zone)), "y": np.arange(20) / 2})
+        self.assertIn("9 hours apart", str(self.json_of(LINEAR, "m zones")["warnings"]))
+        self.run_program(LINEAR, "m zones/0")
+        self.assertEqual(str(self.json_of("predict m zones -o out")["warnings"]).count("time zone"), 1)
+        for name in ("x", "z"):
+            self.write(name, "".join(json.dumps({name: i, "y": i / 2}) + "\n" for i in range(9)))
+        self.assertEqual(str(self.json_of(LINEAR, "m x z z")["notes"]).count("no line has the key"), 2)
 
     def test_processes_share_one_row_group_or_many_parts(self):
         if not PROGRAM.with_name("sparseflow-mpi").exists():
@@ -354,6 +383,10 @@ class Damage(FormatsTest):
                 self.assert_fails(f"{LINEAR} other {name}", name, "cut short")
                 self.assert_fails(f"predict m {name} -o out.parquet", name, "cut short")
                 self.assertFalse((self.folder / "out.parquet").exists())
+
+    def test_joined_streams_are_refused(self):
+        WRITERS["polars.arrows"](sales(), self.folder / "a")
+        self.assert_fails(f"{LINEAR} m {self.write('a', (self.folder / 'a').read_bytes() * 2)}", "bytes follow")
 
     def test_changed_bytes_never_crash_and_a_checksum_finds_them(self):
         self.run_program(LINEAR, "m", self.parquet("a.parquet", sales(), write_page_checksum=True))
@@ -405,6 +438,21 @@ class Outputs(FormatsTest):
         self.assertEqual(
             pa.input_stream(self.folder / "o.csv.zst").read().decode(), self.run_program("predict", predict)
         )
+
+    def test_kept_values_are_exact_in_parts_of_different_types(self):
+        first = {"key": ["A1  ", " A1"], "list": [None, [1.5, None]], "y": [0.5, 2.0]}
+        narrow = {"n": pa.array([1, 2], pa.int32()), "x": pa.array([1, 2], pa.float32())}
+        self.parquet("parts/1", first | narrow | {"at": pa.array([1, 2], pa.timestamp("ms"))})
+        wide = {"n": [2**40, 3], "x": [20000299.0, 4.0], "at": pa.array([1, 2], pa.timestamp("us"))}
+        self.parquet("parts/2", first | wide)
+        self.run_program(LINEAR, "m parts --ignore list")
+        self.run_program("predict m parts --keep key,list,n,x,at -o o.parquet")
+        written = pq.read_table(self.folder / "o.parquet").to_pydict()
+        self.assertEqual(written["key"], first["key"] * 2)
+        self.assertEqual(written["list"], [None, "[1.5,null]"] * 2)
+        self.assertEqual((written["n"][2], written["x"][2], written["at"][2].microsecond), (2**40, 20000299, 1))
+        self.write("a.jsonl", json.dumps({"key": " A1", "n": 1, "x": 2, "at": 1700000000000}))
+        self.assertEqual(self.predictions("m a.jsonl --keep key,at")[0]["key"], " A1")
 
     def test_no_rows_give_a_file_with_its_columns(self):
         self.run_program(LINEAR, "m", self.parquet("a.parquet", sales()))

@@ -49,18 +49,18 @@ std::vector<std::string> files_at(const std::string& path) {
   return files;
 }
 
-// A folder of data stands for its parts.
+// A folder of data stands for its parts. The output would replace one, or be taken for one the next time.
 void refuse_if_among_parts(const std::string& output, const std::string& input) {
   std::error_code ignored;
-  if (!fs::is_directory(input, ignored) || !fs::is_regular_file(output, ignored)) return;
-  const fs::path below = fs::canonical(output, ignored).lexically_relative(fs::canonical(input, ignored));
-  const bool is_inside = !below.empty() && *below.begin() != "..";
+  if (!fs::is_directory(input, ignored) || output.starts_with("/dev/")) return;
   const auto is_there = [&](const std::string& file) { return fs::is_regular_file(file, ignored); };
-  if (!is_inside || std::ranges::any_of(saved_model_files(input), is_there)) return;
-  for (const InputFile& part : input_files({input})) {
-    if (is_same_file(output, part.path))
-      refuse_usage("the output {} is also an input, and would be lost. Choose another path", output);
-  }
+  if (std::ranges::any_of(saved_model_files(input), is_there)) return;
+  const fs::path below =
+      fs::weakly_canonical(fs::absolute(output, ignored), ignored).lexically_relative(fs::canonical(input, ignored));
+  // That takes in "..", which leads out of the folder.
+  const auto is_passed_over = [](const fs::path& name) { return is_bookkeeping(name); };
+  if (below.empty() || std::ranges::any_of(below, is_passed_over)) return;
+  refuse_usage("the output {} lies in the folder {}, and so is also an input. Choose another path", output, input);
 }
 
 void refuse_if_input(const std::string& output, const std::vector<std::string>& inputs) {

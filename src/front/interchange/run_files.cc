@@ -68,7 +68,8 @@ BatchReader::Expectation expectation_for(const std::vector<std::string>& keep, c
                                     .is_verbatim = true,
                                     .column_of_sparse_rows = feeder.column_of_sparse_rows()};
   for (const std::string& name : keep)
-    expected.columns.push_back({.name = name, .kind = ColumnKind::Strings, .purpose = "for --keep", .is_list = true});
+    expected.columns.push_back(
+        {.name = name, .kind = ColumnKind::Strings, .purpose = "for --keep", .is_list = true, .is_copied = true});
   for (BatchReader::Wanted& column : feeder.wanted_columns()) expected.columns.push_back(std::move(column));
   return expected;
 }
@@ -118,6 +119,13 @@ class FileRunner {
         context_{.monitor = monitor},
         feeder_(files.model, files.signature, files.options) {}
 
+  void run_all() {
+    const std::vector<InputFile> files = input_files(files_.paths);
+    has_several_files_ = files.size() > 1;
+    for (const InputFile& file : files) run_file(file);
+  }
+
+ private:
   void run_file(const InputFile& file) {
     ByteSource source(file.path, ByteSource::Passes::One);
     auto compression = compression_of_records(source, /*may_be_empty=*/feeder_.takes_records());
@@ -130,7 +138,6 @@ class FileRunner {
     }
   }
 
- private:
   // A part of a batch may fail for a reason of its own, as when none of its rows has some feature. That is no clue.
   std::optional<Error> same_error(const Error& wanted, const RowsToRun& rows, size_t begin, size_t end) const {
     try {
@@ -256,7 +263,9 @@ class FileRunner {
   }
 
   void run_table(ByteSource source, const std::vector<PartitionKey>& keys) {
-    BatchReader reader(std::move(source), files_.options, expectation_for(files_.keep, feeder_), context_, keys);
+    BatchReader::Expectation expected = expectation_for(files_.keep, feeder_);
+    expected.is_one_of_several = has_several_files_;
+    BatchReader reader(std::move(source), files_.options, std::move(expected), context_, keys);
     while (const std::optional<Dataset> read = reader.next()) {
       kept_columns_ = reader.listed_columns();
       if (read->rows() == 0) run_batch(*read);
@@ -270,6 +279,7 @@ class FileRunner {
   const SavedModel::TakeBatch& take_;
   const RunContext context_;
   const SignatureFeeder feeder_;
+  bool has_several_files_ = false;
   size_t kept_columns_ = 0;  // of the table that is being read
   double run_seconds_ = 0;   // since rows were last handed over
 };
@@ -277,8 +287,7 @@ class FileRunner {
 }  // namespace
 
 void run_files_through(RunSignature run, const FileRun& files, const SavedModel::TakeBatch& take, Monitor& monitor) {
-  FileRunner runner(run, files, take, monitor);
-  for (const InputFile& file : input_files(files.paths)) runner.run_file(file);
+  FileRunner(run, files, take, monitor).run_all();
 }
 
 void SavedModel::run_files(const std::vector<std::string>& paths, const FileOptions& options,

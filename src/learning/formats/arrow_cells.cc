@@ -145,10 +145,8 @@ void ArrowCells::copy_numbers(int64_t first, std::span<double> into) const {
     for (int64_t i = 0; i < std::ssize(into); ++i) into[i] = is_null(first + i) ? NAN : number(first + i);
     return;
   }
-  const double seconds_per_tick = type_.seconds_per_tick;
-  const double ticks_per_second = type_.ticks_per_second;
-  if (seconds_per_tick != ticks_per_second) {
-    for (double& ticks : into) ticks = ticks * seconds_per_tick / ticks_per_second;
+  if (type_.meaning != ArrowMeaning::Number) {
+    for (double& ticks : into) ticks = seconds_of(ticks);
   }
   blank_nulls(first, into);
 }
@@ -202,12 +200,20 @@ double ArrowCells::decimal(int64_t position) const {
   return parse_double(spelling(position)).value_or(NAN);
 }
 
+double ArrowCells::seconds_of(double ticks) const {
+  // DuckDB stores an infinite date as the largest count. In nanoseconds, that is pandas' latest time.
+  const double max_ticks = type_.bytes == sizeof(int32_t) ? INT32_MAX : 0x1p63;
+  const bool may_be_infinite = type_.meaning == ArrowMeaning::Date && type_.ticks_per_second < 1e9;
+  if (may_be_infinite && std::abs(ticks) >= max_ticks) return std::copysign(INFINITY, ticks);
+  return ticks * type_.seconds_per_tick / type_.ticks_per_second;
+}
+
 double ArrowCells::number(int64_t position) const {
   switch (type_.layout) {
     case ArrowLayout::Float:
       return floating(position);
     case ArrowLayout::Signed:
-      return static_cast<double>(signed_integer(position)) * type_.seconds_per_tick / type_.ticks_per_second;
+      return seconds_of(static_cast<double>(signed_integer(position)));
     case ArrowLayout::Unsigned:
       return static_cast<double>(unsigned_integer(position));
     case ArrowLayout::Decimal:
@@ -237,6 +243,7 @@ std::string_view ArrowCells::text_of_view(int64_t position) const {
 }
 
 std::string ArrowCells::spell_moment(int64_t position) const {
+  if (std::isinf(number(position))) return number(position) > 0 ? "infinity" : "-infinity";
   if (type_.is_whole_days) return iso_date(number(position));
   const auto ticks_per_second = static_cast<int64_t>(type_.ticks_per_second);
   if (type_.meaning == ArrowMeaning::TimeOfDay) return iso_time(signed_integer(position), ticks_per_second);
@@ -244,6 +251,7 @@ std::string ArrowCells::spell_moment(int64_t position) const {
 }
 
 std::string_view ArrowCells::text_in_zone(int64_t position, int32_t utc_offset) {
+  if (std::isinf(number(position))) return text(position);
   last_spelling_ = iso_timestamp(signed_integer(position), static_cast<int64_t>(type_.ticks_per_second), utc_offset);
   return last_spelling_;
 }

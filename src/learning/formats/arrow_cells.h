@@ -66,6 +66,7 @@ class ArrowCells {
   double decimal(int64_t position) const;
   std::string_view text_between_offsets(int64_t position) const;
   std::string_view text_of_view(int64_t position) const;
+  double seconds_of(double ticks) const;
   std::string spell_moment(int64_t position) const;
   std::string spelling(int64_t position) const;
 

@@ -52,12 +52,14 @@ void blank_missing_numbers(const ArrowType& type, const std::vector<double>& mar
 // Spells lists, which may be nested, as ["a","b"] or [[1,2],[3]].
 class ArrowListSpeller {
  public:
-  explicit ArrowListSpeller(const ArrowRows& lists)
-      : items_(lists.items()), cells_(value_type_of(items_.schema()).value(), items_.values()) {
-    if (is_list(cells_.type())) inner_ = std::make_unique<ArrowListSpeller>(items_);
+  ArrowListSpeller(const ArrowRows& lists, bool keeps_nulls)
+      : keeps_nulls_(keeps_nulls),
+        items_(lists.items()),
+        cells_(value_type_of(items_.schema()).value(), items_.values()) {
+    if (is_list(cells_.type())) inner_ = std::make_unique<ArrowListSpeller>(items_, keeps_nulls);
   }
 
-  // A null is an empty list.
+  // A null list is an empty one.
   std::string spell(const ArrowCells& lists, int64_t position) {
     ListSpelling spelling;
     if (!is_null_at(lists, position)) {
@@ -71,7 +73,9 @@ class ArrowListSpeller {
  private:
   void add_item(int64_t position, ListSpelling& spelling) {
     const ArrowType& type = cells_.type();
-    if (inner_) {
+    if (keeps_nulls_ && is_null_at(cells_, position)) {
+      spelling.add_bare("null");
+    } else if (inner_) {
       spelling.add_bare(inner_->spell(cells_, position));
     } else if (type.layout == ArrowLayout::Float) {
       // The items of a vector must keep their places.
@@ -86,6 +90,7 @@ class ArrowListSpeller {
     }
   }
 
+  const bool keeps_nulls_;  // among the items
   const ArrowRows items_;
   ArrowCells cells_;
   std::unique_ptr<ArrowListSpeller> inner_;
@@ -142,7 +147,7 @@ uint32_t ArrowColumnReader::code_at(ArrowCells& cells, int64_t position) {
   const std::string_view text =
       zone_ ? cells.text_in_zone(position, zone_->offset_at(cells.number(position))) : cells.text(position);
   has_met_values_ |= !text.empty();
-  return builder_.code_of(builder_.mode() == CellMode::Verbatim ? text : trimmed(text));
+  return builder_.code_of(keeps_text_as_it_is(builder_.mode()) ? text : trimmed(text));
 }
 
 void ArrowColumnReader::read_strings(const ArrowRows& rows, ArrowCells& cells) {
@@ -169,9 +174,11 @@ void ArrowColumnReader::read_encoded_strings(const ArrowRows& rows, ArrowCells& 
 }
 
 void ArrowColumnReader::read_lists(const ArrowRows& rows, const ArrowCells& lists) {
-  ArrowListSpeller speller(rows);
+  const bool keeps_nulls = builder_.mode() == CellMode::Copy;
+  ArrowListSpeller speller(rows, keeps_nulls);
   for (int64_t row = 0; row < rows.size(); ++row) {
-    const std::string list = speller.spell(lists, rows.position(row));
+    const std::string list =
+        keeps_nulls && is_null_at(lists, rows.position(row)) ? "" : speller.spell(lists, rows.position(row));
     has_met_values_ |= list != "[]";
     codes_[row] = builder_.code_of(list);
   }

@@ -159,6 +159,19 @@ std::optional<ArrowType> value_type_of(const ArrowSchema& schema) {
   return std::nullopt;
 }
 
+std::string widest_type_like(const std::string& format) {
+  const auto is_one_of = [&](std::string_view letters) {
+    return format.size() == 1 && letters.find(format[0]) != std::string_view::npos;
+  };
+  if (is_one_of("csiCSI")) return "l";
+  if (is_one_of("ef")) return "g";
+  // Nanoseconds would not hold all the years.
+  if (format.starts_with("tss:") || format.starts_with("tsm:")) return "tsu" + format.substr(format.find(':'));
+  const std::optional<ArrowType> decimal = format.starts_with("d:") ? decimal_type(format.substr(2)) : std::nullopt;
+  if (decimal && decimal->bytes <= sizeof(__int128_t)) return fmt::format("d:38,{}", decimal->decimal_scale);
+  return format;
+}
+
 std::string describe_value_type(const ArrowSchema& schema) {
   const std::string_view format = schema_of_values(schema).format;
   for (const std::string_view list : {"+l", "+L", "+w"}) {

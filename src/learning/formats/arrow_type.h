@@ -52,6 +52,9 @@ const ArrowSchema& schema_of_values(const ArrowSchema& schema);
 
 inline std::string_view name_of(const ArrowSchema& schema) { return schema.name != nullptr ? schema.name : ""; }
 
+// For a format string: the one that also holds the values of its kin, as int64 does those of int32.
+std::string widest_type_like(const std::string& format);
+
 // For messages, as in "the column holds structs".
 std::string describe_value_type(const ArrowSchema& schema);
 

@@ -10,7 +10,7 @@
 namespace sparseflow {
 namespace {
 
-bool stores_strings(CellMode mode) { return mode == CellMode::Strings || mode == CellMode::Verbatim; }
+bool stores_strings(CellMode mode) { return mode == CellMode::Strings || keeps_text_as_it_is(mode); }
 
 }  // namespace
 
@@ -101,7 +101,7 @@ void ColumnBuilder::set_last_utc_offsets(std::span<const int32_t> offsets) {
 }
 
 uint32_t ColumnBuilder::code_of(std::string_view text) {
-  if (mode_ == CellMode::Verbatim || is_ascii(text)) return strings_.add(text);
+  if (keeps_text_as_it_is(mode_) || is_ascii(text)) return strings_.add(text);
   const std::optional<uint32_t> known = strings_.find(text);
   return known ? *known : strings_.add(to_nfc(text));
 }

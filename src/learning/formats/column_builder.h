@@ -24,7 +24,10 @@ enum class CellMode {
   NumbersOrStrings,
   Strings,
   Verbatim,  // strings with their spaces, in the Unicode form that they have
+  Copy,      // the same, for a column that is only passed on, so that the nulls of its lists stay too
 };
+
+inline bool keeps_text_as_it_is(CellMode mode) { return mode == CellMode::Verbatim || mode == CellMode::Copy; }
 
 // Spellings serve to name classes as the file does. A column with more distinct ones than this keeps none.
 inline constexpr size_t kMaxSpellings = 1000;

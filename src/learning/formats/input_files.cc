@@ -54,12 +54,6 @@ std::string sort_key_of(const fs::path& path) {
   return key + '\0' + name;
 }
 
-// Such as _SUCCESS, _metadata, _temporary and .part-0.crc.
-bool is_bookkeeping(const std::string& name) {
-  const bool is_partition = name.find('=') != std::string::npos;
-  return name.starts_with('.') || (name.starts_with('_') && !is_partition) || name.ends_with(".crc");
-}
-
 // A task without rows leaves an empty text file, but a whole Parquet or Arrow file.
 bool is_empty_text(const fs::path& file) {
   std::error_code unused;
@@ -103,6 +97,12 @@ void add_parts(const fs::path& folder, const std::vector<PartitionKey>& keys, st
 }
 
 }  // namespace
+
+bool is_bookkeeping(const std::string& name) {
+  const bool is_partition = name.find('=') != std::string::npos;
+  return name.starts_with('.') || (name.starts_with('_') && !is_partition) || name.ends_with(".crc") ||
+         name.ends_with(".tmp");
+}
 
 std::vector<InputFile> input_files(const std::vector<std::string>& paths) {
   std::vector<InputFile> files;

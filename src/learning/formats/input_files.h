@@ -22,6 +22,9 @@ struct InputFile {
   bool is_part = false;  // of a folder
 };
 
+// Whether a file or folder of this name is no part, as _SUCCESS, _temporary and .part-0.crc are not.
+bool is_bookkeeping(const std::string& name);
+
 // A folder's files come in the order of their paths, with numbers by value. One without any is an Error.
 std::vector<InputFile> input_files(const std::vector<std::string>& paths);
 

@@ -30,10 +30,14 @@ struct ReadRequest {
   TableParser::BlankRows blank_rows = TableParser::BlankRows::Skip;
   // Where a format that has no dates may hold them as numbers. They are spelt as dates, so their builders take strings.
   std::span<const size_t> date_columns;
-  // Empty, or like `columns`: a second builder, of strings, for a column that is stored as numbers and is read as
-  // those.
+  // Empty, or like `columns`: for a source that makes_copies(), the builders of the mode Copy.
   std::span<ColumnBuilder* const> copies;
 };
+
+// The builder of a column's copy, or null.
+inline ColumnBuilder* copy_in(const ReadRequest& request, size_t column) {
+  return request.copies.empty() ? nullptr : request.copies[column];
+}
 
 // A source starts at its first row. A reader looks at its names and first rows, may take_share(), and then calls
 // read() once, or once for each batch. A source only splits rows into cells: a ColumnSpec says what they mean.
@@ -50,6 +54,8 @@ class TableSource {
   // Whether spaces around the cells are only layout.
   virtual bool is_padded() const { return false; }
   virtual StoredColumn stored(size_t /*column*/) const { return {}; }
+  // Whether its cells have exact values, which a request may ask for beside what a model makes of them.
+  virtual bool makes_copies() const { return false; }
 
   // These two are for a format in which each row names its own columns, so that the first rows may not show all. They
   // add to column_names(). The first reads the whole source, and says whether its format is such a one.

@@ -48,7 +48,10 @@ TextSource::TextSource(ByteSource bytes, const std::string& encoding)
   read_sample();
   // A binary file has a zero byte near its start. One further on is taken for a flaw in a text file.
   constexpr size_t kBytesCheckedForZero = 64 << 10;
-  if (pending_.find('\0') < kBytesCheckedForZero)
+  const bool is_binary = pending_.find('\0') < kBytesCheckedForZero;
+  if (is_binary && (pending_.starts_with("ORC") || pending_.starts_with("Obj\x01")))
+    refuse("{} is binary: it is an ORC or Avro file. Save it as Parquet", name());
+  if (is_binary)
     refuse("{} is binary, not text. If it is UTF-16 without a byte-order mark, pass --encoding utf-16le", name());
   if (has_read_all_ && pending_.find_first_not_of(" \t\n") == std::string::npos) refuse("{} is empty", name());
 }

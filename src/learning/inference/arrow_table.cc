@@ -46,6 +46,7 @@ class ArrowTable final : public TableSource {
   bool is_sparse() const override { return false; }
   std::vector<std::string> column_names() const override { return names_; }
   StoredColumn stored(size_t column) const override { return stored_[column]; }
+  bool makes_copies() const override { return true; }
   bool starts_with_plain_numbers(size_t column) const override { return stored_[column].holds_numbers(); }
   bool is_at_end() const override { return next_row_ == end_row_; }
 
@@ -118,7 +119,8 @@ class ArrowTable final : public TableSource {
   void make_lanes(const ReadRequest& request) {
     std::vector<int> wanted;
     for (size_t column = 0; column < request.columns.size(); ++column) {
-      if (request.columns[column] != nullptr) wanted.push_back(static_cast<int>(column));
+      if (request.columns[column] != nullptr || copy_in(request, column) != nullptr)
+        wanted.push_back(static_cast<int>(column));
     }
     std::vector<double> bytes(request.columns.size());
     double all_bytes = 1;
@@ -168,8 +170,7 @@ class ArrowTable final : public TableSource {
     std::vector<size_t> positions;  // of each reader's column in the lane
     for (size_t position = 0; position < lane.columns.size(); ++position) {
       const int column = lane.columns[position];
-      for (ColumnBuilder* builder :
-           {request.columns[column], request.copies.empty() ? nullptr : request.copies[column]}) {
+      for (ColumnBuilder* builder : {request.columns[column], copy_in(request, column)}) {
         if (builder == nullptr) continue;
         builder->expect_rows(count);
         readers.emplace_back(*builder, reading_);

@@ -1,11 +1,14 @@
 #include "learning/inference/batch_reader.h"
 
 #include <algorithm>
+#include <cstdlib>
 #include <map>
 #include <utility>
 
 #include "base/core/fail.h"
+#include "learning/formats/arrow_type.h"
 #include "learning/inference/stored_types.h"
+#include "learning/table/dates.h"
 #include "learning/table/names.h"
 
 namespace sparseflow {
@@ -41,6 +44,7 @@ std::optional<Dataset> BatchReader::next() {
       column = apply_spec(*specs_[wanted], std::move(column), batch.origins, context_);
     } else {
       specs_[wanted] = infer_from_first_batch(wanted, batch);
+      warn_of_zone_once(wanted, column);
     }
   }
   return batch;
@@ -103,7 +107,7 @@ void BatchReader::expand_lists(const ColumnNames& names) {
     }
     const auto is_name = [&](const std::string& text) { return names.find(text).has_value(); };
     for (const std::string& name : split_entries({column.name}, is_name)) {
-      columns.push_back({.name = name, .kind = column.kind, .purpose = column.purpose});
+      columns.push_back({.name = name, .kind = column.kind, .purpose = column.purpose, .is_copied = column.is_copied});
       ++listed_columns_;
     }
   }
@@ -171,30 +175,41 @@ CellMode BatchReader::cell_mode(size_t wanted) const {
   return CellMode::Strings;
 }
 
-// Numbers that a file stores as such have a builder apart from any copy of them as text, so that they stay exact.
-bool BatchReader::reads_stored_numbers(size_t wanted) const {
-  return source_->stored(*fields_[wanted]).holds_numbers() && reads_plain_numbers(wanted);
+// A copy has a builder of its own, so that neither it nor a feature of the same column is changed by the other.
+bool BatchReader::reads_copy(size_t wanted) const {
+  return expected_.columns[wanted].is_copied && source_->makes_copies();
+}
+
+// The first batch of a file has warned if its zone is not training's, which the other parts of a folder need not
+// repeat.
+void BatchReader::warn_of_zone_once(size_t wanted, const Column& column) {
+  std::optional<int>& trained = expected_.columns[wanted].style.utc_offset;
+  const std::optional<int>& found = column.style.utc_offset;
+  if (trained && found && std::abs(*found - *trained) > kMaxDaylightSavingSeconds) trained.reset();
 }
 
 Column BatchReader::finished(ColumnBuilder& builder, size_t field) const {
   const StoredColumn stored = source_->stored(field);
   Column column = std::move(builder).finish();
   apply_stored_type(column, stored, Collective());
-  column.style.arrow_type = stored.arrow_type;
+  // Parts may store a number in different types, and the first decides that of the output.
+  const bool has_several_files = files_.size() > 1 || expected_.is_one_of_several;
+  column.style.arrow_type = has_several_files ? widest_type_like(stored.arrow_type) : stored.arrow_type;
   return column;
 }
 
 Dataset BatchReader::read_cells() {
   std::vector<std::optional<ColumnBuilder>> builders(width_);
-  std::map<size_t, ColumnBuilder> stored_numbers;  // by field
+  std::map<size_t, ColumnBuilder> copiers;  // by field
+  std::vector<ColumnBuilder*> copies(width_);
   std::vector<ColumnBuilder*> by_field(width_);
   std::vector<size_t> date_columns;
   for (size_t wanted = 0; wanted < fields_.size(); ++wanted) {
     if (!fields_[wanted]) continue;
     const size_t field = *fields_[wanted];
     const Wanted& column = expected_.columns[wanted];
-    if (reads_stored_numbers(wanted)) {
-      stored_numbers.try_emplace(field, column.name, cell_mode(wanted), context_.memory);
+    if (reads_copy(wanted)) {
+      copies[field] = &copiers.try_emplace(field, column.name, CellMode::Copy, context_.memory).first->second;
       continue;
     }
     // A field that is wanted twice is read as strings, from which any kind can be made.
@@ -203,8 +218,6 @@ Dataset BatchReader::read_cells() {
     by_field[field] = &*builders[field];
     if (column.kind == ColumnKind::Date && options_.date_format.empty()) date_columns.push_back(field);
   }
-  std::vector<ColumnBuilder*> copies(width_);
-  for (auto& [field, builder] : stored_numbers) copies[field] = std::exchange(by_field[field], &builder);
 
   const bool keeps_last_blank_rows = expected_.is_verbatim && width_ > 1;
   const ReadRequest request{
@@ -221,13 +234,13 @@ Dataset BatchReader::read_cells() {
   for (size_t field = 0; field < width_; ++field) {
     if (builders[field]) columns[field] = finished(*builders[field], field);
   }
-  std::map<size_t, Column> numbers;
-  for (auto& [field, builder] : stored_numbers) numbers[field] = finished(builder, field);
+  std::map<size_t, Column> copied;
+  for (auto& [field, builder] : copiers) copied[field] = finished(builder, field);
   Dataset batch{.origins = std::move(rows.origins)};
   batch.columns.resize(fields_.size());
   for (size_t wanted = 0; wanted < fields_.size(); ++wanted) {
     if (const std::optional<size_t> field = fields_[wanted])
-      batch.columns[wanted] = reads_stored_numbers(wanted) ? numbers[*field] : columns[*field];
+      batch.columns[wanted] = reads_copy(wanted) ? copied[*field] : columns[*field];
   }
   batch.queries = rows.sparse.take_queries();
   for (size_t wanted = 0; wanted < fields_.size(); ++wanted) {

@@ -27,6 +27,8 @@ class BatchReader {
     bool is_verbatim = false;
     // For a reader of one file: a table may stand for the sparse rows, and this is then its last wanted column.
     std::optional<Wanted> column_of_sparse_rows;
+    // For a reader of one file, if other readers add to the same output.
+    bool is_one_of_several = false;
   };
 
   BatchReader(const std::vector<std::string>& paths, FileOptions options, Expectation expected,
@@ -51,8 +53,9 @@ class BatchReader {
   void expand_lists(const ColumnNames& names);
   bool is_libsvm_query(const Wanted& column) const;
   bool reads_plain_numbers(size_t wanted) const;
-  bool reads_stored_numbers(size_t wanted) const;
+  bool reads_copy(size_t wanted) const;
   Column finished(ColumnBuilder& builder, size_t field) const;
+  void warn_of_zone_once(size_t wanted, const Column& column);
   CellMode cell_mode(size_t wanted) const;
   Dataset read_cells();
   ColumnSpec infer_from_first_batch(size_t wanted, Dataset& batch) const;

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "base/core/fail.h"
 #include "base/execution/buffer.h"
 #include "learning/inference/file_styles.h"
 #include "learning/inference/stray_words.h"
@@ -39,6 +40,35 @@ Array<int32_t> utc_offsets_of_rows(const DistinctValues& values, const std::vect
 std::optional<int> shared_utc_offset(double min_offset, double max_offset) {
   if (min_offset > max_offset || max_offset - min_offset > kMaxDaylightSavingSeconds) return std::nullopt;
   return static_cast<int>(min_offset);
+}
+
+void warn_of_zones_between_files(const Column& dates, const InferenceContext& context) {
+  const Collective& collective = context.run.collective;
+  if (context.files.size() < 2 || !collective.any(!dates.utc_offsets.empty())) return;
+  // Of the files' ranges of offsets: where the last begins, and where the first ends.
+  double highest_start = -INFINITY;
+  double lowest_end = INFINITY;
+  for (const FilePart& file : context.files) {
+    double start = INFINITY;
+    double end = -INFINITY;
+    for (size_t row = file.rows.first; row < file.rows.first + file.rows.count; ++row) {
+      if (std::isnan(dates.numbers[row])) continue;
+      const double offset = dates.utc_offsets.empty() ? 0 : dates.utc_offsets[row];
+      start = std::min(start, offset);
+      end = std::max(end, offset);
+    }
+    if (start > end) continue;
+    highest_start = std::max(highest_start, start);
+    lowest_end = std::min(lowest_end, end);
+  }
+  highest_start = collective.max(highest_start);
+  lowest_end = -collective.max(-lowest_end);
+  const double gap = highest_start - lowest_end;
+  if (gap <= kMaxDaylightSavingSeconds) return;
+  context.run.monitor.warn(
+      fmt::format("column {} is in time zones {} hours apart in different files. Times are read as written, so convert "
+                  "them if they are of the same place",
+                  quote(dates.name), gap / kSecondsAnHour));
 }
 
 Column converted_to_dates(const DistinctValues& values, const CellStyle& fallback) {

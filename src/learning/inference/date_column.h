@@ -15,4 +15,7 @@ Column converted_to_dates(const DistinctValues& values, const CellStyle& fallbac
 // empty, or wider than daylight saving makes it.
 std::optional<int> shared_utc_offset(double min_offset, double max_offset);
 
+// Warns if some file's times are in a zone over an hour from another's.
+void warn_of_zones_between_files(const Column& dates, const InferenceContext& context);
+
 }  // namespace sparseflow

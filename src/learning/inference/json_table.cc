@@ -31,6 +31,7 @@ class JsonTable final : public TextTable {
 
   bool is_sparse() const override { return false; }
   std::vector<std::string> column_names() const override { return names_; }
+  bool makes_copies() const override { return true; }
   char decimal_mark() const override { return '.'; }
   StoredColumn stored(size_t column) const override { return stored_[column]; }
 
@@ -67,6 +68,7 @@ class JsonTable final : public TextTable {
 
   struct PieceColumn {
     ColumnPiece cells;
+    ColumnPiece copy;
     bool holds_dates = false;
     bool has_values = false;
     size_t last_line = 0;  // that named it
@@ -119,19 +121,24 @@ class JsonTable final : public TextTable {
     // Python writes a missing string as NaN.
     const bool is_nan = cell.kind == JsonKind::Number && cell.text == "NaN";
     const std::string_view text = date ? *date : is_nan ? std::string_view() : cell.text;
+    column.copy.add(is_nan ? std::string_view() : cell.text, {});
     column.cells.add(column.cells.mode == CellMode::Verbatim ? text : trimmed(text), missing_words_);
   }
 
   void parse_chunk(const Chunk& chunk, std::span<const size_t> wanted, Piece& piece) {
     const auto add = [&](std::string_view key, JsonCell cell, size_t line) {
       const size_t position = column_of(key, piece);
-      if (position == kNoColumn || piece.columns[position].cells.mode == CellMode::Skip) return;
-      add_cell(position, cell, line, piece.columns[position]);
+      if (position == kNoColumn) return;
+      PieceColumn& column = piece.columns[position];
+      if (column.cells.mode != CellMode::Skip || column.copy.mode != CellMode::Skip)
+        add_cell(position, cell, line, column);
     };
     const auto end_row = [&](size_t line) {
       for (const size_t position : wanted) {
         PieceColumn& column = piece.columns[position];
-        if (column.last_line != line) column.cells.add("", {});
+        if (column.last_line == line) continue;
+        column.cells.add("", {});
+        column.copy.add("", {});
       }
       piece.lines.add_row(line);
     };
@@ -143,15 +150,17 @@ class JsonTable final : public TextTable {
     std::vector<size_t> wanted;
     std::vector<CellMode> modes(names_.size(), CellMode::Skip);  // copied, since a builder's may change meanwhile
     for (size_t position = 0; position < names_.size(); ++position) {
-      if (request.columns[position] == nullptr) continue;
-      wanted.push_back(position);
-      modes[position] = request.columns[position]->mode();
+      if (request.columns[position] != nullptr) modes[position] = request.columns[position]->mode();
+      if (request.columns[position] != nullptr || copy_in(request, position) != nullptr) wanted.push_back(position);
     }
     std::vector<Piece> pieces(context.pool.size());
     const auto parse_piece = [&](const Chunk& chunk, int worker) {
       Piece& piece = pieces[worker];
       piece.columns.resize(names_.size());
-      for (const size_t position : wanted) piece.columns[position].cells.reset(modes[position]);
+      for (const size_t position : wanted) {
+        piece.columns[position].cells.reset(modes[position]);
+        piece.columns[position].copy.reset(copy_in(request, position) != nullptr ? CellMode::Copy : CellMode::Skip);
+      }
       for (const size_t position : request.date_columns) piece.columns[position].holds_dates = true;
       piece.lines.reset();
       parse_chunk(chunk, wanted, piece);
@@ -160,14 +169,14 @@ class JsonTable final : public TextTable {
       Piece& piece = pieces[worker];
       for (const size_t position : wanted) {
         PieceColumn& column = piece.columns[position];
-        request.columns[position]->append(column.cells);
+        if (ColumnBuilder* const builder = request.columns[position]) builder->append(column.cells);
+        if (ColumnBuilder* const builder = copy_in(request, position)) builder->append(column.copy);
         stored_[position].has_values |= column.has_values;
         if (column.last_line > 0) stored_[position].is_absent = false;
       }
       piece.lines.append_to(rows.origins, rows.count);
     };
     text().parse(kCutAtLine, request.max_bytes, context, parse_piece, append_piece);
-    for (const size_t position : request.date_columns) stored_[position].arrow_type.clear();
   }
 
   const std::vector<std::string> missing_words_;

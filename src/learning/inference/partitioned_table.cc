@@ -19,6 +19,7 @@ class PartitionedTable final : public TableSource {
   bool is_sparse() const override { return false; }
   bool has_header() const override { return part_->has_header(); }
   bool is_padded() const override { return part_->is_padded(); }
+  bool makes_copies() const override { return part_->makes_copies(); }
   char decimal_mark() const override { return part_->decimal_mark(); }
   StoredColumn stored(size_t column) const override { return column < width_ ? part_->stored(column) : StoredColumn(); }
   void take_share(const FileShare& share, const Collective& collective) override {
@@ -62,8 +63,9 @@ class PartitionedTable final : public TableSource {
     const size_t first_row = rows.count;
     part_->read(of_part, rows, context);
     for (size_t key = 0; key < keys_.size(); ++key) {
-      if (ColumnBuilder* const builder = request.columns[width_ + key])
-        repeat(keys_[key], rows.count - first_row, *builder);
+      for (ColumnBuilder* const builder : {request.columns[width_ + key], copy_in(request, width_ + key)}) {
+        if (builder != nullptr) repeat(keys_[key], rows.count - first_row, *builder);
+      }
     }
   }
 

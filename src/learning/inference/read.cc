@@ -8,6 +8,7 @@
 #include "base/core/fail.h"
 #include "base/execution/run_context.h"
 #include "learning/inference/column_kind.h"
+#include "learning/inference/date_column.h"
 #include "learning/inference/input_file.h"
 #include "learning/inference/label_kind.h"
 #include "learning/inference/stored_types.h"
@@ -72,6 +73,7 @@ class DatasetReader {
   struct Pass {
     std::vector<ColumnBuilder> columns;
     TableRows rows;
+    std::set<std::string> absent_keys;
   };
 
   // They are the first file's, unless rows name their own columns: then any row of any file may add one.
@@ -231,6 +233,13 @@ class DatasetReader {
     return owner == context_.collective.process();
   }
 
+  // Once for each key, since many parts may lack it.
+  static void note_absent_key(const std::string& key, const TableSource& source, Pass& pass) {
+    if (!pass.absent_keys.insert(key).second) return;
+    pass.rows.notes.push_back(fmt::format("{}: no line has the key {}, which another file has, so it is missing there",
+                                          source.name(), quote(key)));
+  }
+
   void read_one_file(size_t number, Pass& pass) {
     TableSource& source = open(number);
     if (!shares_.empty()) source.take_share(shares_[number], context_.collective);
@@ -250,8 +259,10 @@ class DatasetReader {
     const size_t first_row = pass.rows.count;
     source.read({.columns = builders, .date_columns = date_columns}, pass.rows, context_);
     for (size_t column = 0; column < builders.size(); ++column) {
-      if (builders[column] != nullptr)
-        types_[field_of(column)].add(source.stored(column), builders[column]->name(), source.name());
+      if (builders[column] == nullptr) continue;
+      const StoredColumn stored = source.stored(column);
+      types_[field_of(column)].add(stored, builders[column]->name(), source.name());
+      if (stored.is_absent) note_absent_key(builders[column]->name(), source, pass);
     }
     parts_[number] = {.rows = {first_row, pass.rows.count - first_row}, .decimal_mark = source.decimal_mark()};
     close_if_regular(number);
@@ -365,6 +376,7 @@ class DatasetReader {
       } else {
         infer_kind(column, roles_->kinds[field], inference);
       }
+      if (column.kind == ColumnKind::Date) warn_of_zones_between_files(column, inference);
     }
   }
 

@@ -5,6 +5,7 @@
 #include "base/core/fail.h"
 #include "base/core/text.h"
 #include "learning/inference/written_dates.h"
+#include "learning/inference/written_durations.h"
 
 namespace sparseflow {
 namespace {
@@ -72,6 +73,9 @@ WrittenNumber read_quantity(std::string_view cell) {
   if (number.is_number() || cell.size() > kMaxLength) return number;
   const std::string plain = with_ascii_marks(cell);
   const std::string_view text = trimmed(plain);
+  // Plain seconds, as a stored duration is.
+  if (const std::optional<double> seconds = read_written_duration(text))
+    return {.with_point = seconds, .with_comma = seconds};
   if (text.find(':') != std::string_view::npos) {
     const std::optional<double> seconds = read_written_time(text);
     if (!seconds) return {};

@@ -19,6 +19,8 @@ struct WantedColumn {
   UnitRule unit_rule = UnitRule::AnySign;
   // The name is an entry of a list option. The first file's header shows which of its commas separate names.
   bool is_list = false;
+  // It is passed on to the output, so a file that stores exact values gives those.
+  bool is_copied = false;
   // A column of numbers is read as dates, and so as seconds since 1970, if its first rows are dates.
   bool may_be_dates = false;
 };

@@ -191,7 +191,8 @@ void SupervisedModel::predict_files(const std::vector<std::string>& paths, const
                                     const std::function<void(const PredictedBatch&)>& take, Monitor& monitor) const {
   std::vector<BatchReader::Wanted> kept;
   for (const std::string& entry : options.keep)
-    kept.push_back({.name = entry, .kind = ColumnKind::Strings, .purpose = "for --keep", .is_list = true});
+    kept.push_back(
+        {.name = entry, .kind = ColumnKind::Strings, .purpose = "for --keep", .is_list = true, .is_copied = true});
   const RunContext context{.monitor = monitor};
   BatchReader reader = open_model_input(frame_->schema, paths, options, kept, context);
   InputChecks checks(*frame_);

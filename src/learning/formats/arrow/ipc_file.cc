@@ -41,8 +41,10 @@ class IpcFile final : public ArrowFile {
     schema_ = open_as_stream({})->schema();
     if (schema_->num_fields() == 0) return;
     constexpr int kFirstColumn[] = {0};
-    const auto reader = open_as_stream(kFirstColumn);
+    const auto bytes = all_bytes();
+    const auto reader = checked(arrow::ipc::RecordBatchStreamReader::Open(bytes, options_for(kFirstColumn)));
     while (const auto batch = validated(checked(reader->Next()))) rows_ += batch->num_rows();
+    if (checked(bytes->Tell()) < size_) throw ArrowFailure("bytes follow its end, as when streams are joined");
   }
 
   int64_t rows() const override { return rows_; }
@@ -81,9 +83,12 @@ class IpcFile final : public ArrowFile {
     return checked(arrow::ipc::RecordBatchFileReader::Open(file_, options_for(columns)));
   }
 
+  std::shared_ptr<arrow::io::InputStream> all_bytes() const {
+    return checked(arrow::io::RandomAccessFile::GetStream(file_, 0, size_));
+  }
+
   std::shared_ptr<arrow::RecordBatchReader> open_as_stream(std::span<const int> columns) const {
-    const auto bytes = checked(arrow::io::RandomAccessFile::GetStream(file_, 0, size_));
-    return checked(arrow::ipc::RecordBatchStreamReader::Open(bytes, options_for(columns)));
+    return checked(arrow::ipc::RecordBatchStreamReader::Open(all_bytes(), options_for(columns)));
   }
 
   const bool has_footer_;

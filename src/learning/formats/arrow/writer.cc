@@ -80,7 +80,8 @@ class Writer final : public ArrowWriter {
       const auto array = arrow::compute::Cast(*array_of(cells), field.type());
       if (!array.ok()) {
         throw ArrowFailure("column \"" + field.name() + "\" began as " + field.type()->ToString() +
-                           ", which a later value does not fit (" + array.status().message() + ")");
+                           ", which a later value does not fit (" + array.status().message() +
+                           "). Store it with one type, or write CSV or JSON Lines");
       }
       arrays.push_back(*array);
     }
