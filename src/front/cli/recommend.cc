@@ -76,6 +76,7 @@ Audience audience_of(Invocation& invocation, const RecommenderModel& model, cons
   Audience audience{.is_new = settings.has_new_users};
   if (!settings.users.empty()) {
     audience.users = split_entries(settings.users, [&](const std::string& id) { return model.has_user(id); });
+    if (audience.users->empty()) refuse_usage("--user names no user");
   }
   if (!invocation.operands.empty()) {
     audience.events = model.read_events(invocation.operands, settings, invocation.terminal);

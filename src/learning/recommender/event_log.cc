@@ -75,7 +75,11 @@ class EventTable {
 
   std::optional<Column> optional_column(const std::string& name, std::string_view role, ColumnKind kind) const {
     if (name.empty() || (use_ == LogUse::Later && !names_.find(name))) return std::nullopt;
-    return required_column(name, role, kind);
+    Column column = required_column(name, role, kind);
+    if (column.name == users.name || column.name == items.name) {
+      refuse_usage("the column {} cannot be both an id and the {}", quote(column.name), role);
+    }
+    return column;
   }
 
   [[noreturn]] void refuse_order_of_words() const {
@@ -136,7 +140,6 @@ Dataset read_event_table(const std::vector<std::string>& paths, const FileOption
   const bool needs_all = use == LogUse::Training;
   want(columns.order, ColumnKind::Strings, needs_all ? purpose_of("order", use) : "");
   want(columns.weight, ColumnKind::Number, needs_all ? purpose_of("weight", use) : "");
-  // Last, so that a column with two roles keeps its spelling.
   want(columns.user, ColumnKind::Category, purpose_of("user", use));
   want(columns.item, ColumnKind::Category, purpose_of("item", use));
   if (options.format == FileFormat::Libsvm) refuse_usage("a recommender reads a table of events, not LIBSVM");

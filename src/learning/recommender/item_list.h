@@ -9,7 +9,7 @@
 
 namespace sparseflow::recommender {
 
-// The file has an id on each line, or is a table whose first line names the model's item column. It may be empty.
+// The file has an id on each line, or is a table with the model's item column. It may be empty.
 std::vector<std::string> read_item_list(const std::string& path, const RecommenderModel& model,
                                         const std::string& encoding, Monitor& monitor);
 

@@ -149,6 +149,7 @@ class Recommending(KillingTest):
         wanted = [best[1], best[4], best[-1]]
         for content in (
             "\r\n".join([*wanted, "unknown", ""]),
+            "".join(f'{{"product": "{item}", "stock": 1}}\n' for item in wanted),
             [["Product"], *([item] for item in wanted)],
             [["name", "product"], *(["a, b", item] for item in wanted)],
         ):
@@ -156,7 +157,7 @@ class Recommending(KillingTest):
             self.assertEqual(self.items("m --user c001 --allow-file list")["c001"], wanted)
             self.assertEqual(self.items("m --user c001 --bar-file list --top 3")["c001"], [best[0], best[2], best[3]])
         self.assertEqual(self.items("m --user c001 --allow", ",".join(wanted), "--bar", best[1])["c001"], wanted[1:])
-        self.assertEqual(self.items("m --user c001 --top 1 --bar-file", self.write("empty", ""))["c001"], best[:1])
+        self.assertEqual(self.items("m --user c001 --top 1 --bar-file", self.write("empty", "\n"))["c001"], best[:1])
         self.assertEqual(self.items("m --allow-file empty"), {})
         self.assert_fails("recommend m --allow nothing", "none of the allowed items", '"nothing"')
         self.assert_fails(f"recommend m --bar-file {self.write('other', [['id', 'name'], wanted[:2]])}", '"product"')
@@ -175,6 +176,7 @@ class Recommending(KillingTest):
             self.assert_fails(f"train recommender log.csv -o m {options}", *phrases)
         for options, phrase in (
             ("--item user", "both"),
+            ("--order user", "both an id and the order"),
             ("--window 3", "needs --order"),
             ("--l2 3", "--method ease"),
             ("--method ease --factors 8", "--method als"),
