@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import importlib
 import operator
+import os
 from collections.abc import Iterable, Mapping
 from typing import Any
 
@@ -19,10 +20,15 @@ _REASONS = 3
 _MATRIX_WEIGHT = "weight"
 
 
+def _plain(cell: Any) -> Any:
+    """pyarrow wraps its values."""
+    return cell.as_py() if hasattr(cell, "as_py") else cell
+
+
 def _id_texts(given: Any) -> list[str]:
     """One id or several, spelt as a column of them would be."""
     is_several = isinstance(given, Iterable) and not isinstance(given, str | bytes)
-    return [_values.as_text(one).strip() for one in (given if is_several else [given])]
+    return [_values.as_text(_plain(one)).strip() for one in (given if is_several else [given])]
 
 
 def _id_array(texts: list[str], are_strings: bool) -> Array:
@@ -38,13 +44,17 @@ def _id_array(texts: list[str], are_strings: bool) -> Array:
     return np.array(texts, object)
 
 
+def _column_named(table: Any, name: str) -> Any:
+    """In any letter case, or None."""
+    labels = table.column_names if hasattr(type(table), "column_names") else getattr(table, "columns", table)
+    return next((table[label] for label in labels if str(label).lower() == name.lower()), None)
+
+
 def _holds_strings(frame: Any, name: str) -> bool:
     """Whether the first id in the column is a string, even if it is all digits."""
-    for label in frame.column_names if hasattr(type(frame), "column_names") else getattr(frame, "columns", ()):
-        if str(label).lower() == name.lower():
-            cells = (cell.as_py() if hasattr(cell, "as_py") else cell for cell in frame[label])
-            return isinstance(next((cell for cell in cells if not _values.is_missing(cell)), None), str | bytes)
-    return False
+    column = _column_named(frame, name) if hasattr(frame, "columns") else None
+    cells = () if column is None else map(_plain, column)
+    return isinstance(next((cell for cell in cells if not _values.is_missing(cell)), None), str | bytes)
 
 
 def _events_of_matrix(matrix: Any, user: str, item: str, weight: str) -> Any:
@@ -167,12 +177,14 @@ class Recommender(RecommenderOptions, Estimator):
             None if events is None else self._events(events),
             bool(new_users),
             _checked_top(top),
-            None if allow is None else _id_texts(allow),
-            [] if bar is None else _id_texts(bar),
+            None if allow is None else self._listed_items(allow, "allow"),
+            [] if bar is None else self._listed_items(bar, "bar"),
             bool(explain),
             self._thread_count(),
         )
-        _messages.pass_on(messages)
+        # A matrix or a dict has no columns to lack.
+        is_table = not _inputs.is_sparse(events) and not self._is_dict_of_histories(events)
+        _messages.pass_on(one for one in messages if is_table or not one.startswith("the data has no column"))
         columns = {
             "user": np.repeat(_id_array(texts, user_strings), lengths),
             "rank": np.arange(1, len(items) + 1) - np.repeat(np.cumsum(lengths) - lengths, lengths),
@@ -186,7 +198,7 @@ class Recommender(RecommenderOptions, Estimator):
 
     def similar(self, items: Any, top: int = 10) -> list[tuple[Any, float]]:
         """What a user with only this item, or these, would get, with the scores. An unknown one is a KeyError."""
-        found = self._fitted().similar(_id_texts(items), _checked_top(top))
+        found = self._fitted().similar(self._listed_items(items, "items"), _checked_top(top))
         return [(self._items().item(position), score) for position, score in found]
 
     def evaluate(self, X: Any, top: int = 10) -> dict[str, float]:
@@ -226,6 +238,18 @@ class Recommender(RecommenderOptions, Estimator):
         state.pop("_item_array", None)
         return state
 
+    def _listed_items(self, given: Any, keyword: str) -> list[str]:
+        """Ids, or a table's item column. Going through a table itself would give its names."""
+        if isinstance(given, os.PathLike):
+            raise invalid(f"{keyword} is a path, but must be ids or a frame")
+        if not isinstance(given, Mapping) and not hasattr(type(given), "columns"):
+            return _id_texts(given)
+        item = self._fitted().columns[1]
+        column = _column_named(given, item)
+        if column is None:
+            raise invalid(f'{keyword} is a table or a dict without the column "{item}". Pass that, or a list of ids')
+        return _id_texts(column)
+
     def _is_dict_of_histories(self, events: Any) -> bool:
         """Any other dict holds a table's columns."""
         user, item, _, _ = self._fitted().columns
@@ -243,6 +267,9 @@ class Recommender(RecommenderOptions, Estimator):
             return _events_of_matrix(events, user, item, weight or _MATRIX_WEIGHT)
         if not self._is_dict_of_histories(events):
             return _frames.of_frame(_frame_of(events), needed=[name for name in model.columns if name])
+        for one, history in events.items():
+            if isinstance(history, Mapping) or hasattr(type(history), "columns"):
+                raise invalid(f"the events of {one!r} must be a list of items. To give weights, pass one frame of all")
         pairs = [(one, had) for one, history in events.items() for had in _id_texts(history)]
         dataset = _native.Dataset()
         rows = np.arange(len(pairs), dtype=np.uint32)

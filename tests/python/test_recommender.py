@@ -53,6 +53,18 @@ class Recommender(ProgramTest):
         with self.assertWarnsRegex(sf.SparseflowWarning, '"nobody"'):
             self.assertEqual(model.recommend(events={"nobody": []}, top=2)["item"].tolist(), model.items_[:2].tolist())
 
+    def test_a_table_of_items_is_not_taken_by_its_names(self):
+        model = sf.Recommender(**COLUMNS).fit(self.frame)
+        first, second = model.recommend("c002", top=2)["item"]
+        columns = {"stock": [0], "product": [first]}
+        for barred in (columns, pd.DataFrame(columns), pl.DataFrame(columns), pl.DataFrame(columns).to_arrow()):
+            for given in (barred, barred["product"]):
+                self.assertEqual(model.recommend("c002", bar=given, top=1)["item"].tolist(), [second])
+        with self.assertRaisesRegex(ValueError, 'without the column "product"'):
+            model.recommend(allow=pd.DataFrame({"id": [first]}))
+        with self.assertRaisesRegex(ValueError, "To give weights"):
+            model.recommend(events={"new": {first: 5, second: 0}})
+
     def test_a_sparse_matrix_is_a_log_with_weights(self):
         events = self.frame.assign(
             user=self.frame.customer.str[1:].astype(int), item=self.frame["product"].str[1:].astype(int)

@@ -49,6 +49,10 @@ AudienceHistories::AudienceHistories(const RecommenderState& state, const Audien
       context.monitor.note(fmt::format("{} has no column {}, so each user's last row is taken for the latest",
                                        audience.events->origins.source(), quote(state.columns.order)));
     }
+    if (!state.columns.weight.empty() && !log.has_weights) {
+      context.monitor.note(fmt::format("{} has no column {}, so each row is a typical event",
+                                       audience.events->origins.source(), quote(state.columns.weight)));
+    }
     join_log(log, audience.is_new, context.monitor);
   }
   users_ = audience.users ? *audience.users : log.users.texts();
@@ -132,9 +136,13 @@ void AudienceHistories::join_log(EventLog& log, bool is_new, Monitor& monitor) {
     if (!earlier.empty()) known_users.add(log.users[user]);
     add_joined(earlier, later, typical_weight_for(state_, log.has_weights));
   }
-  if (known_users.count > 0) {
-    monitor.note(
-        fmt::format("training knew {}, so these events follow the ones that it had", known_users.phrase("user")));
+  if (known_users.count == 0) return;
+  monitor.note(
+      fmt::format("training knew {}, so these events follow the ones that it had", known_users.phrase("user")));
+  const std::optional<OrderRange> trained = OrderRange::recorded_in(state_.record);
+  if (trained && log.order && trained->holds_dates == log.order->holds_dates && log.order->last < trained->first) {
+    monitor.warn(fmt::format("these events have {}, and training's had {}. Though earlier, they count as the latest",
+                             log.order->phrase(), trained->phrase()));
   }
 }
 

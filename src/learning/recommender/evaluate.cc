@@ -84,9 +84,7 @@ RecommenderEvaluation RecommenderModel::evaluate(const Dataset& later_events, si
   using namespace recommender;
   if (top == 0) refuse_usage("the number of items to list must be at least 1");
   const RunContext context{.monitor = monitor};
-  EventColumns needed = columns();
-  needed.order.clear();
-  EventLog log = group_events(later_events, FileOptions(), needed, LogUse::Later, context);
+  EventLog log = group_events(later_events, FileOptions(), columns(), LogUse::Later, context);
   LaterItemFinder finder(*state_, log);
   const LaterItems later = finder.find();
   if (later.histories.empty()) {
@@ -96,6 +94,16 @@ RecommenderEvaluation RecommenderModel::evaluate(const Dataset& later_events, si
         later_events.origins.source());
   }
   finder.tell(monitor);
+  // A user's later events may well come before another's earlier ones, so only the means are compared.
+  const std::optional<OrderRange> trained = OrderRange::recorded_in(record());
+  if (trained && log.order && trained->holds_dates == log.order->holds_dates &&
+      log.order->mean_last < trained->mean_last) {
+    monitor.warn("on average, users' events here end earlier than in training, but the lists are made for later ones");
+  }
+  if (!columns().weight.empty() && !log.has_weights) {
+    monitor.note(fmt::format("{} has no column {}, so every event counts", later_events.origins.source(),
+                             quote(columns().weight)));
+  }
   const Scorer popular{.popular = state_->scorer.popular};
   return {.rows = log.rows,
           .users = later.histories.size(),

@@ -10,6 +10,7 @@
 #include "base/core/random.h"
 #include "base/core/text.h"
 #include "learning/features/dataset_checks.h"
+#include "learning/formats/numbers.h"
 #include "learning/inference/column_kind.h"
 #include "learning/inference/read.h"
 #include "learning/table/names.h"
@@ -22,6 +23,32 @@ std::string purpose_of(std::string_view role, LogUse use) {
   return use == LogUse::Training ? fmt::format("for --{}", role) : fmt::format("for the {}, as in training", role);
 }
 
+// Empties the ids that mean none: the options' words, and where all others are numbers also NULL and its like.
+void blank_missing_ids(Column& ids, const FileOptions& options) {
+  const std::vector<std::string> words = possible_entries(options.missing);
+  const auto is_usual_word = [](const std::string& id) { return is_missing_word(id, {}) || may_mean_missing(id); };
+  const auto is_given_word = [&](const std::string& id) { return std::ranges::count(words, id) > 0; };
+  const auto is_word = [&](const std::string& id) { return is_usual_word(id) || is_given_word(id); };
+  if (std::ranges::none_of(ids.values, [&](const std::string& id) { return !id.empty() && is_word(id); })) return;
+  const bool holds_numbers =
+      !std::ranges::all_of(ids.values, is_word) &&
+      std::ranges::all_of(ids.values, [&](const std::string& id) { return is_word(id) || parse_double(id); });
+  std::vector<std::string> values(ids.values.begin(), ids.values.end());
+  for (std::string& id : values) {
+    if (holds_numbers ? is_word(id) : is_given_word(id)) id.clear();
+  }
+  ids.values = std::move(values);
+}
+
+// Among other words it may be a name, such as Namibia's code.
+void warn_of_ids_like_gaps(const Column& ids, Monitor& monitor) {
+  const auto found =
+      std::ranges::find_if(ids.values, [](const std::string& id) { return !id.empty() && is_missing_word(id, {}); });
+  if (found == ids.values.end()) return;
+  monitor.warn(fmt::format("{} in column {} is taken for an id. If it means none, pass --missing {}", quote(*found),
+                           quote(ids.name), quote(*found)));
+}
+
 // The table's columns in their roles, each converted to the kind that the role needs.
 class EventTable {
  public:
@@ -32,15 +59,21 @@ class EventTable {
     users = required_column(columns.user, "user", ColumnKind::Category);
     items = required_column(columns.item, "item", ColumnKind::Category);
     if (users.name == items.name) refuse_usage("--user and --item are both the column {}", quote(users.name));
+    for (Column* const ids : {&users, &items}) {
+      blank_missing_ids(*ids, options);
+      if (use == LogUse::Training) warn_of_ids_like_gaps(*ids, context.monitor);
+    }
     order_ = optional_column(columns.order, "order", ColumnKind::Strings);
     weights_ = optional_column(columns.weight, "weight", ColumnKind::Number);
     if (order_ && order_->holds_strings()) refuse_order_of_words();
     // Events in different zones are ordered by instant.
     if (order_) order_ = converted_to_utc(std::move(*order_), context.memory);
+    if (order_) warn_of_dates_as_numbers(*order_, context.monitor);
     follows_rows_ = !columns.order.empty() && !order_;
   }
 
   bool has_weights() const { return weights_.has_value(); }
+  std::optional<OrderRange> order_range() const { return order_ ? OrderRange::of(*order_) : std::nullopt; }
 
   double time(size_t row) const {
     if (!order_) return follows_rows_ ? static_cast<double>(row) : 0;
@@ -83,13 +116,18 @@ class EventTable {
   }
 
   [[noreturn]] void refuse_order_of_words() const {
-    const auto is_word = [&](size_t row) {
+    std::optional<size_t> first_number;
+    for (size_t row = 0; row < order_->size(); ++row) {
       const std::string cell = order_->text(row);
-      return !cell.empty() && !parse_double(cell) && !read_cell({.kind = ColumnKind::Date}, cell);
-    };
-    size_t row = 0;
-    while (row + 1 < order_->size() && !is_word(row)) ++row;
-    refuse("{}: the order {} must hold numbers or dates, but here is {}. For dates, --date-format may help",
+      if (parse_double(cell)) {
+        first_number = first_number.value_or(row);
+      } else if (!cell.empty() && !read_cell({.kind = ColumnKind::Date}, cell)) {
+        refuse("{}: the order {} must hold numbers or dates, but here is {}. For dates, --date-format may help",
+               table_.origins.place(row), quote(order_->name), quote(cell));
+      }
+    }
+    const size_t row = first_number.value_or(0);
+    refuse("{}: the order {} mixes dates and numbers, or ways of writing them. Here is {}. Write all in one way",
            table_.origins.place(row), quote(order_->name), quote(order_->text(row)));
   }
 
@@ -129,6 +167,15 @@ class IdNumbers {
   std::vector<uint32_t> number_of_code_;
 };
 
+double mean_last_time(EventLog& log) {
+  double mean = 0;
+  for (size_t user = 0; user < log.users.size(); ++user) {
+    const double last = std::ranges::max(log.of_user(user), {}, &LoggedEvent::time).time;
+    mean += std::clamp(last, log.order->first, log.order->last) / log.users.size();
+  }
+  return mean;
+}
+
 }  // namespace
 
 Dataset read_event_table(const std::vector<std::string>& paths, const FileOptions& options, const EventColumns& columns,
@@ -144,8 +191,11 @@ Dataset read_event_table(const std::vector<std::string>& paths, const FileOption
   want(columns.item, ColumnKind::Category, purpose_of("item", use));
   if (options.format == FileFormat::Libsvm) refuse_usage("a recommender reads a table of events, not LIBSVM");
   Dataset table = read_dataset(paths, {options}, context, plan);
-  // The options say how its dates are written, and do not go with the table.
-  const std::optional<size_t> order = ColumnNames(table).find(columns.order);
+  // The options say how its ids and dates are written, and do not go with the table.
+  const ColumnNames names(table);
+  for (const std::string& name : {columns.user, columns.item})
+    blank_missing_ids(table.columns[*names.find(name)], options);
+  const std::optional<size_t> order = names.find(columns.order);
   if (order) {
     infer_kind(table.columns[*order], ColumnKind::Strings,
                {.options = options, .origins = table.origins, .run = context, .is_for_ordering = true});
@@ -159,7 +209,7 @@ EventLog group_events(const Dataset& table, const FileOptions& options, const Ev
   if (table.sparse) refuse("a recommender needs a table with a row for each event, not sparse rows");
   if (table.rows() >= UINT32_MAX) refuse("a recommender takes fewer than {} events", with_commas(UINT32_MAX));
   const EventTable events(table, options, columns, use, context);
-  EventLog log{.has_weights = events.has_weights()};
+  EventLog log{.has_weights = events.has_weights(), .order = events.order_range()};
   IdNumbers users(events.users, log.users);
   IdNumbers items(events.items, log.items);
   const auto is_whole = [&](size_t row) { return !users.is_missing(row) && !items.is_missing(row); };
@@ -192,6 +242,7 @@ EventLog group_events(const Dataset& table, const FileOptions& options, const Ev
   context.pool.parallel_blocks(log.users.size(), kUsersPerTask, [&](size_t begin, size_t end) {
     for (size_t user = begin; user < end; ++user) log.lengths[user] = merge_repeats(log.of_user(user));
   });
+  if (log.order) log.order->mean_last = mean_last_time(log);
   return log;
 }
 

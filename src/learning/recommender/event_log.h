@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <span>
 #include <string>
 #include <string_view>
@@ -8,6 +9,7 @@
 #include "base/core/dictionary.h"
 #include "base/execution/run_context.h"
 #include "learning/recommender/histories.h"
+#include "learning/recommender/order_range.h"
 #include "sparseflow/recommender/recommender.h"
 
 // From a table of events to histories. Training, recommending and evaluating all read a log through here.
@@ -37,6 +39,7 @@ struct EventLog {
   Dictionary items;
   // If not, each row has the weight 1.
   bool has_weights = false;
+  std::optional<OrderRange> order;
   std::vector<uint64_t> starts;
   std::vector<uint32_t> lengths;
   Buffer<LoggedEvent> events;

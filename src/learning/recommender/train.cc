@@ -52,6 +52,7 @@ void store_events(EventLog log, uint64_t seed, const ThreadPool& pool, Recommend
   constexpr size_t kUsersPerTask = 128;
   if (log.rows == 0) refuse("no row has both a user and an item");
   state.record.rows = log.rows;
+  if (log.order) log.order->record_in(state.record);
   state.typical_weight = median_weight(log);
   number_items(log, state);
 

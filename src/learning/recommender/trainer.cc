@@ -70,9 +70,11 @@ std::shared_ptr<Model> read_shared_recommender_model(ModelReader& file) {
 
 std::string recommender_model_phrase(const Model& model) {
   const auto& recommender = dynamic_cast<const RecommenderModel&>(model);
-  return fmt::format("Recommender of {} to {}: {}, {}, {}.", quote(recommender.columns().item),
+  const std::optional<recommender::OrderRange> order = recommender::OrderRange::recorded_in(model.record());
+  return fmt::format("Recommender of {} to {}: {}, {}, {}, {}.", quote(recommender.columns().item),
                      quote(recommender.columns().user), counted(recommender.items().size(), "item"),
-                     counted(recommender.users().size(), "user"), counted(model.record().rows, "event"));
+                     counted(recommender.users().size(), "user"), counted(model.record().rows, "event"),
+                     order ? "ordered by " + order->phrase() : "in no order");
 }
 
 // What the record says of one method.
@@ -126,6 +128,9 @@ std::vector<std::vector<std::string>> method_rows(const TrainingRecord& record) 
   for (const RecordedMethod& method : recorded_methods(record)) {
     rows.push_back({std::string(method.name), fmt::to_string(fmt::join(method.settings, ", ")), method.ndcg,
                     fmt::format("{:.0f}%", 100 * method.share)});
+  }
+  if (record.validation.empty()) {
+    for (std::vector<std::string>& row : rows) row.erase(row.begin() + 2);
   }
   return rows;
 }

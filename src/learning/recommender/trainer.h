@@ -11,7 +11,8 @@ namespace sparseflow {
 
 Trainer recommender_trainer();
 
-// The cells of a table of the methods that training tried: name, settings, NDCG and share. The first row is the header.
+// The cells of a table of the methods that training tried: name, settings, any NDCG, and share. The first row is the
+// header.
 std::vector<std::vector<std::string>> method_rows(const TrainingRecord& record);
 
 }  // namespace sparseflow

@@ -112,6 +112,25 @@ class Recommending(KillingTest):
         self.assertIn("fewer than 10 items are left", notes)
         self.assertEqual(self.items("m --user a,b --user =x"), {"a,b": ["a,b"], "'=x": ["'=x"]})
 
+    def test_words_for_no_id(self):
+        for first, options, events in (("1", "", 2), ("a", "", 4), ("a", "--missing NULL,\\N", 2)):
+            summary = self.train([["user", "item"], [first, first], [first, 2], [first, "NULL"], ["\\N", 2]], options)
+            self.assertEqual(summary["rows"], events)
+            self.assertEqual('--missing "NULL"' in " ".join(summary["warnings"]), events == 4)
+
+    def test_an_order_that_may_mislead(self):
+        header = ["user", "item", "day", "n"]
+        rows = [["a", "x", "31012024", 1], ["a", "y", "01022024", 1], ["b", "x", "02022024", 1]]
+        self.assertIn("--date-format %d%m%Y", self.train([header, *rows], "--order day")["warnings"][0])
+        self.assertEqual(self.train([header, *rows], "--order day --weight n --date-format %d%m%Y")["warnings"], [])
+        self.assertIn("dates from 2024-01-31 to 2024-02-02", self.run_program("inspect m"))
+        for day, is_early in (("2019-01-01", True), ("2024-03-01", False)):
+            self.write("other.csv", [header[:3], ["b", "y", day]])
+            for command in ("evaluate m other.csv", "recommend m other.csv -o out"):
+                summary = self.json_of(command)
+                self.assertEqual("earlier" in " ".join(summary["warnings"]), is_early)
+                self.assertIn('no column "n"', " ".join(summary["notes"]))
+
     def test_popular_items_stand_in_with_a_note(self):
         rows = [["user", "item"], ["a", "x"], ["a", "y"], ["b", "x"], ["b", "x"], ["c", "z"], ["", "x"], ["d", "x"]]
         summary = self.train(rows, "")
@@ -167,6 +186,7 @@ class Recommending(KillingTest):
         for row, options, phrases in (
             (["b", "y", "", 1], "--order day", ("log.csv:3", '"day" is missing')),
             (["b", "y", "soon", 1], "--order day", ("log.csv:3", '"soon"')),
+            (["b", "y", 1729804740000, 1], "--order day", ("log.csv:3", "mixes dates and numbers")),
             (["b", "y", "2024-01-02", -1], "--weight n", ("log.csv:3", "-1")),
             (["b", "y", "2024-01-02", ""], "--weight n", ("log.csv:3", "missing")),
             (["b", "y", "2024-01-02", "many"], "--weight n", ("log.csv:3", '"many"')),
