@@ -45,9 +45,10 @@ def _id_array(texts: list[str], are_strings: bool) -> Array:
 
 
 def _column_named(table: Any, name: str) -> Any:
-    """In any letter case, or None."""
+    """In any letter case. None if there is none, or if it is a query's, which has no values yet."""
     labels = table.column_names if hasattr(type(table), "column_names") else getattr(table, "columns", table)
-    return next((table[label] for label in labels if str(label).lower() == name.lower()), None)
+    column = next((table[label] for label in labels if str(label).lower() == name.lower()), None)
+    return column if isinstance(column, Iterable) else None
 
 
 def _holds_strings(frame: Any, name: str) -> bool:

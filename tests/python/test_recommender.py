@@ -5,6 +5,7 @@ import io
 import pickle
 import warnings
 
+import duckdb
 import numpy as np
 import pandas as pd
 import polars as pl
@@ -29,9 +30,10 @@ class Recommender(ProgramTest):
         expected = pd.read_csv(io.StringIO(self.run_program("recommend m --top 3")), dtype={"score": "float32"})
         dated = self.frame.assign(day=pd.to_datetime(self.frame.day), product=self.frame["product"].astype("category"))
         containers = (self.path, self.frame, dated, pl.read_csv(self.path), self.frame.to_dict("list"))
+        containers += (duckdb.read_csv(str(self.path)),)
         models = [sf.Recommender(**COLUMNS).fit(events) for events in containers]
         models += [sf.load(self.folder / "m"), pickle.loads(pickle.dumps(models[1])), copy.deepcopy(models[1])]
-        for model in (*models, clone(models[5]).fit(self.frame)):
+        for model in (*models, clone(models[len(containers)]).fit(self.frame)):
             pd.testing.assert_frame_equal(model.recommend(top=3), expected)
 
     def test_ids_come_back_as_they_were_given(self):
