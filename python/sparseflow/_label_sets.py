@@ -89,20 +89,33 @@ def _of_lists(cells: Iterable[Any]) -> LabelSets:
     return LabelSets(_LISTS, sorted(labels), rows)
 
 
-def _of_array(y: Any, expects_several: bool) -> LabelSets | None:
+def _of_array(y: Any, may_be_lists: bool) -> LabelSets | None:
+    """With `may_be_lists`, the rows of a matrix that holds no indicators are lists of labels."""
     values = np.asarray(y)
     if values.ndim == 2 and values.shape[1] > 1 and _is_indicator(values):
         rows, columns = np.nonzero(values)
         return _of_indicators(_DENSE, _column_labels(y, values.shape[1]), len(values), (rows, columns))
+    if values.ndim == 2 and values.shape[1] > 1 and values.dtype.kind in "iuf" and not may_be_lists:
+        row, column = np.argwhere((values != 0) & (values != 1))[0]
+        raise invalid(
+            f"y has the shape {values.shape}, so it must be an indicator matrix of 0 and 1, "
+            f"but y[{row}, {column}] is {values[row, column]}"
+        )
     if values.ndim == 2 and values.shape[1] == 1:
         values = values[:, 0]
     if values.ndim == 1 and values.dtype.kind == "O" and _has_lists(values):
         return _of_lists(values)
-    return _of_lists(values.tolist()) if expects_several and values.ndim == 2 else None
+    return _of_lists(values.tolist()) if may_be_lists and values.ndim == 2 else None
 
 
 def _has_lists(cells: Iterable[Any]) -> bool:
     return any(issubclass(kind, _CONTAINERS) for kind in set(map(type, cells)))
+
+
+def _may_be_meant_as_indicators(y: Any) -> bool:
+    """As with -1 and +1, probabilities or NaN."""
+    values = np.asarray(y)
+    return values.dtype.kind in "biuf" and not (values > 1).any()
 
 
 def label_sets_in(y: Any, expects_several: bool) -> LabelSets | None:
@@ -114,14 +127,16 @@ def label_sets_in(y: Any, expects_several: bool) -> LabelSets | None:
             raise invalid("a sparse y must be an indicator matrix, with 1 where a row has a label and 0 elsewhere")
         return _of_indicators(_SPARSE, list(range(y.shape[1])), y.shape[0], matrix.nonzero())
     if not isinstance(y, list | tuple):
-        return _of_array(y, expects_several)
+        return _of_array(y, may_be_lists=expects_several and not _may_be_meant_as_indicators(y))
     if not _has_lists(y):
         return None
     lengths = {len(cell) if isinstance(cell, list | tuple | np.ndarray) else None for cell in y}
     if lengths == {1} and not expects_several:
         return None  # a column vector
-    sets = _of_lists(y) if len(lengths) > 1 or None in lengths or lengths <= {0, 1} else None
-    return sets or _of_array(y, expects_several=False) or _of_lists(y)
+    is_matrix = len(lengths) == 1 and not lengths & {None, 0, 1}
+    if is_matrix and _may_be_meant_as_indicators(y):
+        return _of_array(y, may_be_lists=False)
+    return _of_lists(y)
 
 
 def _as_cell(labels: Iterable[Any]) -> str:

@@ -93,6 +93,8 @@ class LabelSets(unittest.TestCase):
     def test_refusals(self):
         for work, phrase in (
             (lambda: sf.TreesClassifier().fit(X, Y), "trees predict only one"),
+            (lambda: fitted(X, 2 * Y - 1), "is -1"),
+            (lambda: fitted(X, (Y / 2).tolist(), multi_label=True), "is 0.5"),
             (lambda: fitted(X, Y[:-1]), "y has 149 rows"),
             (lambda: fitted(X, [[1], ["a", "b"]] * 75), "mixes"),
             (lambda: fitted(X, [[0.5], []] * 75), "whole numbers"),

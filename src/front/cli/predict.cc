@@ -55,10 +55,10 @@ std::vector<OutputColumn> prediction_columns(const SupervisedModel& model, size_
   return columns;
 }
 
-// In the order of the labels, and with their separator.
+// In the order of the labels, and with their separator unless a number could hold that.
 std::string probabilities_cell(const Task& task, const Ranking& labels) {
-  // A separator could be part of a number.
-  const bool suits_numbers = std::string_view(",; ").find(task.label_separator) != std::string_view::npos;
+  const bool suits_numbers = task.label_separator != 0 &&
+                             std::string_view("0123456789.e+-").find(task.label_separator) == std::string_view::npos;
   std::string cell;
   for (const RankedClass& label : labels) {
     if (!cell.empty()) cell += suits_numbers ? task.label_separator : '|';

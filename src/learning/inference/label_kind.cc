@@ -4,10 +4,12 @@
 
 #include <algorithm>
 #include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
 #include "base/core/fail.h"
+#include "base/core/text.h"
 #include "learning/inference/number_column.h"
 #include "learning/inference/stray_words.h"
 #include "learning/inference/units.h"
@@ -60,14 +62,46 @@ std::vector<std::string> check_words_of_label(const Column& label, const Inferen
   return kept.left_out();
 }
 
+// A cell such as 105,109 reads as a number too. But over many cells, numbers have a piece with a leading zero or one
+// twice, or else other pieces after their commas than before them. It gives an example.
+std::optional<std::string> find_numbered_tags(const Column& label) {
+  constexpr size_t kMinCells = 12;
+  std::vector<std::string_view> cells;
+  std::set<std::string_view> first_pieces;
+  std::set<std::string_view> later_pieces;
+  for (const std::string& cell : label.values) {
+    if (cell.find(',') == std::string::npos) continue;
+    const std::vector<std::string_view> pieces = split(cell, ',');
+    for (const std::string_view piece : pieces) {
+      const bool is_whole = !piece.empty() && std::ranges::all_of(piece, is_digit);
+      if (!is_whole || (piece.size() > 1 && piece[0] == '0') || std::ranges::count(pieces, piece) > 1)
+        return std::nullopt;
+    }
+    cells.push_back(cell);
+    first_pieces.insert(pieces[0]);
+    later_pieces.insert(pieces.begin() + 1, pieces.end());
+  }
+  const size_t moving = std::ranges::count_if(later_pieces, [&](auto piece) { return first_pieces.contains(piece); });
+  if (cells.size() < kMinCells || 2 * moving <= std::max(first_pieces.size(), later_pieces.size())) return std::nullopt;
+  return std::string(cells[0]);
+}
+
 }  // namespace
 
 void infer_label_kind(Column& label, ColumnKind kind, const InferenceContext& context) {
   std::vector<std::string> words;
   if (kind == ColumnKind::Strings && label.kind == ColumnKind::Strings) words = check_words_of_label(label, context);
+  const std::optional<std::string> tags =
+      kind == ColumnKind::Strings && label.kind == ColumnKind::Strings ? find_numbered_tags(label) : std::nullopt;
   // Words that are passed on as known get no note there, whose advice is for features.
   infer_kind(label, kind, context, {.missing_words = words});
   if (label.holds_strings()) return;
+  if (tags) {
+    context.run.monitor.warn(
+        fmt::format("in the label {}, {} is read as one number, but the cells look like tags. For several labels a "
+                    "row, train a linear model with --multi-label",
+                    quote(label.name), quote(*tags)));
+  }
   for (const std::string& word : words) {
     context.run.monitor.note(
         fmt::format("in the label {}, {} is read as a missing value. --skip-unlabelled leaves such rows out",

@@ -104,11 +104,17 @@ char find_label_separator(const Dataset& data, const Column& label, const Column
     if (has_bar_within_a_list(label)) return 0;
     return data.sparse && !data.origins.files.empty() ? ',' : '|';
   }
-  const char separator =
-      kMarks[std::ranges::find_if(cells, [&](double count) { return count >= kMinShare * most; }) - cells.begin()];
-  if (std::ranges::count(cells, 0.0) + 1 < std::ssize(kMarks)) {
-    monitor.note(fmt::format("the labels of a row are cut at each {}. For another mark, pass --label-separator",
-                             quote(std::string(1, separator))));
+  const auto chosen = std::ranges::find_if(cells, [&](double count) { return count >= kMinShare * most; });
+  const char separator = kMarks[chosen - cells.begin()];
+  const std::string mark = quote(std::string(1, separator));
+  if (*chosen < most) {
+    const char commonest = kMarks[std::ranges::max_element(cells) - cells.begin()];
+    monitor.warn(
+        fmt::format("the labels of a row are cut at each {}, though more cells hold {}, as {} does. If that separates "
+                    "labels too, write all cells one way. Otherwise pass --label-separator {}",
+                    mark, quote(std::string(1, commonest)), quote(*find_cell_cut_by(label, commonest)), mark));
+  } else if (std::ranges::count(cells, 0.0) + 1 < std::ssize(kMarks)) {
+    monitor.note(fmt::format("the labels of a row are cut at each {}. For another mark, pass --label-separator", mark));
   }
   return separator;
 }

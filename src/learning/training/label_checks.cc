@@ -107,6 +107,15 @@ void warn_of_suspect_classes(const std::string& label, const Task& task, const T
   warn_of_stray_classes(label, task.classes, rows, context.monitor);
 }
 
+void warn_of_labels_for_missing(const std::string& label, const Task& task, Monitor& monitor) {
+  for (const std::string& name : task.classes) {
+    if (!is_named_like_missing_value(name)) continue;
+    monitor.warn(
+        fmt::format("in the column {}, {} is learned as a label. If it means that a row has none, pass --missing {}",
+                    quote(label), quote(name), quote(name)));
+  }
+}
+
 // The smallest or largest of sorted values, if it repeats and lies far from all the others, as -999 does among ages.
 std::optional<double> fill_value_among(const std::vector<double>& sorted) {
   constexpr size_t kMinRepeats = 3;
@@ -163,6 +172,10 @@ void warn_of_raw_exposure(const Targets& targets, const RunContext& context) {
 
 void warn_of_suspect_labels(const std::string& label, const Task& task, const Targets& targets,
                             const RunContext& context) {
+  if (task.is_multi_label) {
+    warn_of_labels_for_missing(label, task, context.monitor);
+    return;
+  }
   if (task.has_classes()) {
     warn_of_suspect_classes(label, task, targets, context);
   } else if (task.is_ranking()) {

@@ -189,10 +189,8 @@ TrainingSet::TrainingSet(Dataset data, const SupervisedOptions& options, Missing
   // The checks below judge a table as a whole, which a day's rows are not.
   if (start) return;
   set_loss_parameter(task, options, examples.targets, rows, context);
-  if (!task.is_multi_label) {
-    warn_of_suspect_labels(schema.label, task, examples.targets, context);
-    warn_of_suspect_columns(schema, task, examples, context);
-  }
+  warn_of_suspect_labels(schema.label, task, examples.targets, context);
+  if (!task.is_multi_label) warn_of_suspect_columns(schema, task, examples, context);
   warn_of_unlearnable_columns(schema, examples, declared_columns(data, roles), context);
 }
 

@@ -112,6 +112,23 @@ class SeveralLabels(KillingTest):
         self.assertEqual(len(summary["classes"]), 20)
         self.assertIn("too many for classes", str(summary["notes"]))
 
+    def test_doubtful_spellings_get_a_warning(self):
+        def warnings(spell, options="--multi-label"):
+            self.write("a.csv", respelt(articles(100), spell))
+            return str(self.json_of("train linear a.csv --label tags -o m --l2 1", options)["warnings"])
+
+        self.assertIn("--missing", warnings(lambda tags: "NA" if "t0" in tags else "|".join(tags)))
+        self.assertIn("more cells hold", warnings(lambda tags: (";" if "t0" in tags else ",").join(tags)))
+        self.assertIn("--multi-label", warnings(lambda tags: ",".join(tags).replace("t", "10"), ""))
+        self.assertNotIn("--multi-label", warnings(lambda tags: f"{tags[0][1]},{tags[-1][1]}", ""))
+
+    def test_few_rows_beside_their_columns_are_left_to_sdca(self):
+        self.write("a.csv", articles(100, topics=12))
+        self.run_program(TRAIN, "--l2 0.1")
+        wanted = self.predictions("m a.csv --top 4")
+        self.run_program(TRAIN, "--l2 0.1 --solver sdca")
+        self.assertEqual(self.predictions("m a.csv --top 4"), wanted)
+
     def test_libsvm(self):
         self.write("a.svm", "60 30 3\n" + libsvm(["1,500", "2,250", "1,250"], 60))
         self.assertEqual(self.json_of("train linear a.svm -o m", QUICK)["classes"], ["1", "2", "250", "500"])
