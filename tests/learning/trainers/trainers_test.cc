@@ -50,6 +50,19 @@ std::shared_ptr<Model> train_through_entry(const Trainer& trainer, const std::sh
   return job->train(context);
 }
 
+// Empty unless the trainer gives a row several labels.
+Metrics outcome_of_tagging(const Trainer& trainer) {
+  if (trainer.kind != ModelKind::Linear) return {};
+  const std::unique_ptr<TrainingJob> job = trainer.make_job();
+  job->options().set("label", "item");
+  job->options().set("multi-label", "true");
+  job->options().set("l2", "1");
+  job->options().set("solver", "sdca");
+  const RunContext context{.pool = ThreadPool(1)};
+  job->take_data(data_for_any_trainer(), context);
+  return job->train(context)->record().outcome;
+}
+
 TEST(Trainers, EachIsFoundByItsOwnNameAndKind) {
   for (const Trainer& trainer : all_trainers()) {
     EXPECT_EQ(&trainer_named(trainer.name), &trainer);
@@ -75,8 +88,11 @@ TEST(Trainers, EachReadsAndDescribesTheModelThatItTrained) {
     EXPECT_EQ(trainer.model_phrase(*loaded), trainer.model_phrase(*model));
     EXPECT_THAT(trainer.outcome_phrase(loaded->record()), testing::EndsWith("."));
 
-    // Only a model that went on from another, with a custom loss if it can have one, has every entry.
-    const Metrics outcome = train_through_entry(trainer, loaded)->record().outcome;
+    // Only a model that went on from another, with a custom loss if it can have one, has every entry but
+    // those of several labels.
+    Metrics outcome = outcome_of_tagging(trainer);
+    const std::shared_ptr<Model> continued = train_through_entry(trainer, loaded);
+    for (const auto& [name, value] : continued->record().outcome) outcome.set(name, value);
     for (const std::string_view name : trainer.integer_outcomes) {
       const double value = outcome.at(name);
       EXPECT_EQ(value, std::floor(value)) << name;
