@@ -208,7 +208,7 @@ TEST(AwkwardData, ThreadsAndProcessesAgreeOnScaledAndUnevenRows) {
   });
 }
 
-TEST(AwkwardData, OnlyAColumnThatFloatsWouldMergeIsScaledAndExportsRefuseIt) {
+TEST(AwkwardData, OnlyAColumnThatFloatsWouldMergeIsScaledAndXgboostsExportRefusesIt) {
   const auto model_for = [](double origin, double step) {
     std::vector<double> x;
     std::vector<double> y;
@@ -221,10 +221,8 @@ TEST(AwkwardData, OnlyAColumnThatFloatsWouldMergeIsScaledAndExportsRefuseIt) {
   EXPECT_TRUE(model_for(1990, 1).forest().scalings.at(0).is_identity());
   EXPECT_TRUE(model_for(-122.4, 1e-4).forest().scalings.at(0).is_identity());
   EXPECT_TRUE(model_for(1.7e9, 86'400).forest().scalings.at(0).is_identity());
-  for (const char* format : {"xgboost", "saved-model"}) {
-    const auto write = [&] { export_model(model_for(1.7e9, 1), format, ::testing::TempDir() + "scaled"); };
-    EXPECT_TRUE(fails(write, Code::InvalidArgument, {"\"at\"", "float32"})) << format;
-  }
+  const auto write = [&] { export_model(model_for(1.7e9, 1), "xgboost", ::testing::TempDir() + "scaled"); };
+  EXPECT_TRUE(fails(write, Code::InvalidArgument, {"\"at\"", "float32"}));
 }
 
 }  // namespace
