@@ -130,7 +130,9 @@ def main() -> int:
             cost = f"{result.cost.seconds:6.1f} s  {result.cost.processor_seconds:6.1f} processor s"
             print(f"{name:10} {tool:14} {precisions}  {cost}", flush=True)
         ours = results.pop("sparseflow", None)
-        for tool, peer in results.items() if ours else ():
+        if ours is None:
+            continue
+        for tool, peer in results.items():
             for top in (1, TOP):
                 ratio = precision(ours, truth, top) / precision(peer, truth, top)
                 judge(f"{name}: precision at {top} over {tool}'s", ratio, at_least=1)
