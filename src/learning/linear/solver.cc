@@ -18,6 +18,17 @@ double tolerance_for_imbalance(double tolerance, double imbalance, double ordina
   return std::min(tolerance, std::max(kSmallestGap, tolerance * ordinary / imbalance));
 }
 
+// As a few hundred documents are. Newton's method would factorise a matrix of all their columns for each class.
+bool has_few_sparse_rows(const Problem& problem) {
+  constexpr double kMaxDensity = 0.1;
+  constexpr size_t kMaxRowsPerColumn = 2;
+  constexpr double kMaxMeanSquare = 4;  // larger values may be unscaled measurements, on which SDCA is slow
+  const size_t columns = problem.matrix.columns;
+  if (problem.task.outputs() == 1 || problem.mean_square_norm > kMaxMeanSquare * problem.entries_per_row) return false;
+  return problem.all_rows < kMaxRowsPerColumn * columns &&
+         problem.entries_per_row < kMaxDensity * static_cast<double>(columns);
+}
+
 }  // namespace
 
 void check_solver_options(const LinearOptions& options) {
@@ -76,7 +87,7 @@ bool Solver::suits_newton() const {
   if (!problem_.traits().has_dual_step || problem_.l2 == 0) return true;
   // SDCA's epochs grow with the mean of weight·‖x‖²·hessian / l2, unless most columns are rare, so that rows hardly
   // overlap.
-  if (!Preconditioner::is_dense(problem_)) return false;
+  if (!Preconditioner::is_dense(problem_) || has_few_sparse_rows(problem_)) return false;
   const Targets& targets = problem_.targets;
   const Objective& objective = problem_.objective();
   double curvature = 0;

@@ -8,6 +8,18 @@ TRAIN = "train linear --l2 1 -o m"
 
 
 class UnlabelledRows(ProgramTest):
+    def test_few_documents_of_many_classes_are_not_factorised(self):
+        draw = random.Random(0)
+        rows = [
+            [f"c{row % 20}", " ".join(f"w{row % 20 * 20 + draw.randrange(60)}" for _ in range(12))]
+            for row in range(200)
+        ]
+        summary = self.json_of("train linear", self.write("t.csv", [["y", "text"], *rows]), "--label y --l2 0.01 -o m")
+        self.assertTrue(summary["converged"])
+        self.assertIn("SDCA", self.run_program("inspect m").stdout)
+        newton = self.json_of("train linear t.csv --label y --l2 0.01 --solver newton -o m")
+        self.assertAlmostEqual(summary["objective"] / newton["objective"], 1, delta=2e-3)
+
     def test_training_is_as_if_the_rows_were_not_there(self):
         for labels, gap in [(["no", "yes"], ""), (["no", "yes"], "unknown"), ([0, 1], "NA"), ([0.5, 2.5], "unknown")]:
             rows = [[i % 7, f"c{i % 3}", labels[i % 7 > 2]] if i % 5 else [99, "other", gap] for i in range(100)]
