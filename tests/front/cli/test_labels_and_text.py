@@ -16,7 +16,7 @@ class UnlabelledRows(ProgramTest):
         ]
         summary = self.json_of("train linear", self.write("t.csv", [["y", "text"], *rows]), "--label y --l2 0.01 -o m")
         self.assertTrue(summary["converged"])
-        self.assertIn("SDCA", self.run_program("inspect m").stdout)
+        self.assertIn("SDCA", self.run_program("inspect m"))
         newton = self.json_of("train linear t.csv --label y --l2 0.01 --solver newton -o m")
         self.assertAlmostEqual(summary["objective"] / newton["objective"], 1, delta=2e-3)
 
