@@ -7,6 +7,7 @@ option(SPARSEFLOW_PACKAGE "Prepare the tarball and the .deb that cpack makes" OF
 option(SPARSEFLOW_WERROR "Treat warnings as errors" OFF)
 # Most of a file's compile time goes to headers that its folder shares.
 option(CMAKE_UNITY_BUILD "Compile each folder as one unit" ON)
+set(SPARSEFLOW_LICENCES "" CACHE PATH "A folder of the libraries' licences, for a package that carries their code")
 set(SPARSEFLOW_SANITIZE "" CACHE STRING "Sanitizers to build with, as in -fsanitize=")
 
 include(GNUInstallDirs)

@@ -54,6 +54,12 @@ if(SPARSEFLOW_SANITIZE OR NOT CMAKE_BUILD_TYPE MATCHES "Rel")
   target_link_libraries(dep::highway INTERFACE hwy)  # only its assertions need the library
 endif()
 
+# From version 11, fmt keeps format() and join() in other headers than those that the sources name. It also deprecates
+# the conversion of a format string, for which version 9 has no other spelling.
+if(EXISTS ${fmt_INCLUDE_DIR}/fmt/base.h)
+  target_compile_options(dep::fmt INTERFACE "SHELL:-include fmt/ranges.h" -Wno-deprecated-declarations)
+endif()
+
 # glibc has iconv. But where GNU's libiconv is installed, as with conda, that one's header is found first.
 add_library(dep::iconv INTERFACE IMPORTED)
 find_library(iconv_LIBRARY iconv)

@@ -9,9 +9,9 @@ file(GLOB_RECURSE arrow_notices ${SPARSEFLOW_PYARROW}-*.dist-info/LICENSE* ${SPA
 install(FILES ${arrow_libraries} DESTINATION ${private_libraries})
 install(FILES ${arrow_notices} DESTINATION ${CMAKE_INSTALL_DOCDIR}/arrow)
 install(FILES README.md LICENSE TYPE DOC)
-install(DIRECTORY docs TYPE DOC)
+install(DIRECTORY docs ${SPARSEFLOW_LICENCES} TYPE DOC)
 
-foreach(target IN ITEMS sparseflow_cli sparseflow_mpi sparseflow_arrow sparseflow tensorflow)
+foreach(target IN ITEMS sparseflow_cli sparseflow_mpi sparseflow_arrow sparseflow_grpc sparseflow tensorflow)
   if(TARGET ${target})
     set_target_properties(${target} PROPERTIES
       INSTALL_RPATH "$ORIGIN/../${private_libraries}" INSTALL_RPATH_USE_LINK_PATH OFF)

@@ -38,7 +38,12 @@ endif()
 if(SKBUILD)
   install(TARGETS _native LIBRARY DESTINATION sparseflow COMPONENT python)
   install(FILES ${generated_modules} DESTINATION sparseflow COMPONENT python)
-  install(TARGETS sparseflow_cli RUNTIME DESTINATION ${SKBUILD_SCRIPTS_DIR} COMPONENT python)
+  # Only beside the package can the program find a wheel's libraries, wherever pip puts commands.
+  install(TARGETS sparseflow_cli RUNTIME DESTINATION sparseflow.scripts COMPONENT python)
+  install(FILES _sparseflow_launcher.py DESTINATION . COMPONENT python)
+  if(SPARSEFLOW_LICENCES)
+    install(DIRECTORY ${SPARSEFLOW_LICENCES}/ DESTINATION ${SKBUILD_METADATA_DIR}/licenses COMPONENT python)
+  endif()
 endif()
 
 if(SPARSEFLOW_TESTS)

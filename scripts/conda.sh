@@ -46,7 +46,15 @@ need_conda_packages() {
     fi
   done
   ((${#others[@]} == 0)) || echo "These do not come from conda-forge. What needs them fails unless you have them: ${others[*]}" >&2
-  conda_environment tools "${wanted[@]}" >/dev/null
+  conda_environment tools "${wanted[@]}" >/dev/null || return
+  # Some of them bring GNU's libiconv. Without its header we use glibc's, as on Debian, and a wheel need not carry it.
+  rm -f "$CONDA_TOOLS/include/iconv.h"
+}
+
+# conda_licences DEBIAN_PACKAGE prints the folder of its stand-in's licences, which stay in conda's own cache.
+conda_licences() {
+  local name=${CONDA_PACKAGES[$1]%%=*}
+  python3 -c 'import json, sys; print(json.load(sys.stdin)["link"]["source"] + "/info/licenses")' <"$CONDA_TOOLS/conda-meta/$name"-[0-9]*.json
 }
 
 # Makes this shell and its children use conda-forge's tools. CMake then sees none of the system's libraries.
@@ -56,5 +64,5 @@ use_conda() {
   # An activated environment's flags would lead to its libraries.
   unset CFLAGS CXXFLAGS CPPFLAGS LDFLAGS CMAKE_ARGS CMAKE_PREFIX_PATH
   TOOL_OPTIONS=("-DCMAKE_PREFIX_PATH=$CONDA_TOOLS" -DCMAKE_FIND_USE_CMAKE_SYSTEM_PATH=OFF -DCMAKE_INSTALL_LIBDIR=lib
-    "-DCMAKE_BUILD_RPATH=$CONDA_TOOLS/lib" "-DCMAKE_INSTALL_RPATH=$CONDA_TOOLS/lib")
+    "-DCMAKE_INSTALL_RPATH=$CONDA_TOOLS/lib" -DCMAKE_INSTALL_REMOVE_ENVIRONMENT_RPATH=ON)
 }

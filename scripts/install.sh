@@ -67,6 +67,18 @@ need_system_packages() {
     apt-get install -y -qq --no-install-recommends "${missing[@]}" >/dev/null
 }
 
+# gather_licences FOLDER fills it with the licences of the libraries whose code a package carries.
+gather_licences() {
+  local package source
+  rm -rf "$1" && mkdir -p "$1"
+  for package in "${LIBRARY_PACKAGES[@]}"; do
+    [[ $package == libgtest-dev || $package == libgmock-dev ]] && continue
+    source=/usr/share/doc/$package/copyright
+    [[ $SPARSEFLOW_TOOLS == conda ]] && source=$(conda_licences "$package")
+    cp -RL "$source" "$1/${package%-dev}" || echo "The package will lack the licence of $package." >&2
+  done
+}
+
 # python_environment NAME REQUIREMENT... prints the folder of a virtual environment that holds the requirements.
 python_environment() {
   local folder=$CACHE/python-$1

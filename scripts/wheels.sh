@@ -16,17 +16,18 @@ print(*tomllib.load(open("pyproject.toml", "rb"))["build-system"]["requires"], s
 # than this one. Arrow's libraries are left to pyarrow.
 build_wheels() (
   use_conda
-  need_packages "${BUILD_PACKAGES[@]}" patchelf || exit
+  need_packages "${BUILD_PACKAGES[@]}" patchelf && gather_licences build/licences || exit
   local version tools
   local linking="-fuse-ld=mold -static-libstdc++ -Wl,--exclude-libs,ALL"
-  local options=("${TOOL_OPTIONS[@]}" -DCMAKE_CXX_COMPILER_LAUNCHER=ccache -DCMAKE_{EXE,MODULE}_LINKER_FLAGS="$linking")
+  local options=("${TOOL_OPTIONS[@]}" "-DSPARSEFLOW_LICENCES=$PWD/build/licences" -DCMAKE_CXX_COMPILER_LAUNCHER=ccache)
+  options+=(-DCMAKE_{EXE,MODULE}_LINKER_FLAGS="$linking")
   options+=(-DCMAKE_CXX_STANDARD_LIBRARIES=-lgcc) # the static one, since only a new libgcc_s converts float16
   for version in "${@:-$STABLE_ABI_PYTHON}"; do
     tools=$(wheel_tools "$version") &&
       rm -rf build/wheel/{plain,CMakeCache.txt} && # the cache names the last Python
       CCACHE_BASEDIR=$PWD "$tools/pip" wheel --quiet --no-deps --no-build-isolation --wheel-dir build/wheel/plain . \
         -Cbuild-dir=build/wheel "${options[@]/#/-Ccmake.args=}" &&
-      "$tools/auditwheel" repair --plat "manylinux_2_28_$(uname -m)" --only-plat \
+      "$tools/auditwheel" repair --plat "manylinux_2_28_$(uname -m)" --only-plat --zip-compression-level 9 \
         --exclude 'libarrow.so*' --exclude 'libparquet.so*' --wheel-dir dist build/wheel/plain/*.whl || exit
   done
   "$tools/python" -m build --sdist --no-isolation --outdir dist .

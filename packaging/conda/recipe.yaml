@@ -19,6 +19,9 @@ build:
     - cmake --install build
     # In the same folder, only the bindings are left to compile.
     - $PYTHON -m pip install . --no-deps --no-build-isolation -Cbuild-dir=build
+    # Here the program needs no launcher.
+    - mv $SP_DIR/sparseflow.scripts/sparseflow $PREFIX/bin
+    - find $SP_DIR -name '_sparseflow_launcher*' -delete
 
 requirements:
   build:

@@ -1,6 +1,7 @@
 # What the checks of the packages share: a scratch folder outside the checkout, and check_installed PREFIX [CLASS...].
 source scripts/install.sh
 scratch=$(mktemp -d)
+environment="$scratch/new environment" # a space breaks a plain #! line
 trap 'rm -rf "$scratch"' EXIT
 
 check_installed() {
@@ -9,11 +10,11 @@ check_installed() {
   SPARSEFLOW_BUILD=$prefix PYTHONPATH=tests/support:tests/peers python3 -B -m unittest "${classes[@]/#/check_installed.}"
 }
 
-# check_with_pip PYTHON PIP_ARGUMENT... installs into the new environment $scratch/new, and checks that.
+# check_with_pip PYTHON PIP_ARGUMENT... installs into the new environment $environment, and checks that.
 check_with_pip() {
   echo "-- $("$1" --version): pip install ${*:2}"
-  rm -rf "$scratch/new"
-  "$1" -m venv "$scratch/new"
-  (cd "$scratch" && new/bin/pip install --quiet --disable-pip-version-check "${@:2}")
-  check_installed "$scratch/new"
+  rm -rf "$environment"
+  "$1" -m venv "$environment"
+  (cd "$scratch" && "$environment/bin/pip" install --quiet --disable-pip-version-check "${@:2}")
+  check_installed "$environment"
 }

@@ -7,7 +7,8 @@ rm -f dist/*-linux-*.tar.gz dist/*.deb
 tar -xzf dist/*-linux-*.tar.gz -C "$scratch"
 prefix=$(echo "$scratch"/sparseflow-*)
 check_installed "$prefix" Program
-[[ -e $prefix/lib/libtensorflow.so.2 ]]
+[[ -e $prefix/lib/libtensorflow.so.2 && -e $prefix/share/doc/sparseflow/licences/libre2 ]]
+[[ ! $(readelf --dynamic "$prefix"/{bin/*,lib/*.so} | grep -F "$CACHE") ]]
 outside=$(ldd "$prefix"/{bin/sparseflow,lib/lib{sparseflow,sparseflow-arrow,tensorflow}.so} | grep -F '=>' | grep -vF "=> $prefix" |
   grep -vE 'lib(c|dl|gcc_s|m|pthread|rt|stdc\+\+)\.so' || true)
 [[ ! $outside ]] || { echo "The tarball lacks: $outside" >&2 && exit 1; }

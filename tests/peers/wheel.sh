@@ -11,10 +11,14 @@ for pair in 3.10:cp310-cp310 3.11:cp311-cp311 3.12:cp312-abi3 3.13:cp312-abi3; d
   (($(stat -c %s "$wheel") < 10000000))
   python=$(conda_environment "cpython-$version" "python=$version" pip)/bin/python
   check_with_pip "$python" "$wheel[parquet]"
-  if ldd "$scratch"/new/lib/python$version/site-packages/sparseflow/_native*.so | grep -E '(fmt|re2|snappy|utf8proc|zstd)' | grep -vF "=> $scratch"; then
+  if ldd "$environment"/lib/python$version/site-packages/sparseflow/_native*.so | grep -E '(fmt|re2|snappy|utf8proc|zstd)' | grep -vF "=> $scratch"; then
     echo "The wheel lacks those libraries." >&2 && exit 1
   fi
 done
+[[ ! $(readelf --dynamic "$environment"/lib/python$version/site-packages/sparseflow*/*.so* | grep -F "$CACHE") ]]
+ls "$environment"/lib/python$version/site-packages/sparseflow-*.dist-info/licenses/libre2/* >/dev/null
+PYTHONUSERBASE=$scratch/user "$python" -m pip install --quiet --user --no-warn-script-location "$wheel"
+PYTHONUSERBASE=$scratch/user "$scratch/user/bin/sparseflow" --version
 audit=$(python_environment abi3audit abi3audit)
 "$audit/bin/abi3audit" --strict "$wheel"
 

@@ -96,7 +96,7 @@ class SparseBinner {
   }
 
   void make_room_for_entries() {
-    starts_ = {0};
+    starts_.assign(1, 0);
     for (const BinnedFeature& feature : range_) {
       next_entry_[feature.input.index] = starts_.back();
       starts_.push_back(starts_.back() + own_nonzeros_[feature.input.index]);
