@@ -51,6 +51,10 @@ class RequestParser final : public boost::beast::http::basic_parser<true> {
     is_http_1_0_ = version == 10;
   }
 
+  // Trailers are ignored. Only later versions of Beast have this function, so it is not marked as an override.
+  void on_trailer_field_impl(boost::beast::http::field /*name*/, Text /*spelling*/, Text /*value*/,
+                             ErrorCode& /*error*/) {}
+
   void on_field_impl(boost::beast::http::field name, Text /*spelling*/, Text value, ErrorCode& /*error*/) override {
     using boost::beast::iequals;
     using boost::beast::http::field;
