@@ -120,8 +120,8 @@ def linux_uses(path: Path) -> Iterator[str]:
 
 
 def faults(root: Path) -> Iterator[str]:
-    for top in ("src", "include", "python"):
-        for path in sorted((root / top).rglob("*")):
+    for top in (root / "src", root / "include", root / "python"):
+        for path in sorted(top.rglob("*")):
             if path.suffix in (".h", ".cc") and not path.is_relative_to(root / "src/base/platform"):
                 yield from linux_uses(path)
     for top in (root / "src", root / "include"):
