@@ -92,9 +92,11 @@ HWY_INLINE WordVector add_pair_products(WordVector sums, const int8_t* bytes, co
   int32_t both;
   std::memcpy(&both, multiples, sizeof(both));
   const auto weights = hn::PromoteTo(halves, hn::LoadU(hn::Rebind<int8_t, decltype(halves)>(), bytes));
+  // These two are in an order of the target's own, which on NEON is not that of `sums`.
   WordVector others = hn::Zero(WordTag());
-  sums = hn::ReorderWidenMulAccumulate(WordTag(), weights, hn::BitCast(halves, hn::Set(WordTag(), both)), sums, others);
-  return hn::RearrangeToOddPlusEven(sums, others);
+  const WordVector products = hn::ReorderWidenMulAccumulate(
+      WordTag(), weights, hn::BitCast(halves, hn::Set(WordTag(), both)), hn::Zero(WordTag()), others);
+  return hn::Add(sums, hn::RearrangeToOddPlusEven(products, others));
 #endif
 }
 
