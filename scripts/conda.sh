@@ -12,6 +12,8 @@ declare -A CONDA_PACKAGES=(
   [libgrpc-dev]=libgrpc=1.51 [libopenmpi-dev]=openmpi [openmpi-bin]=openmpi [patchelf]=patchelf
 )
 CONDA_TOOLS=$CACHE/tools
+# For what leaves this machine: conda's GCC would otherwise make every program search CONDA_TOOLS for libraries.
+CONDA_PACKAGE_LINKING="-fuse-ld=mold -specs=$CONDA_TOOLS/no-rpath.specs"
 
 conda_program() {
   type -P micromamba || type -P mamba || type -P conda
@@ -49,6 +51,9 @@ need_conda_packages() {
   conda_environment tools "${wanted[@]}" >/dev/null || return
   # Some of them bring GNU's libiconv. Without its header we use glibc's, as on Debian, and a wheel need not carry it.
   rm -f "$CONDA_TOOLS/include/iconv.h"
+  # The rule for linking, without that search path. There is none until the compiler is installed.
+  sed -n '/^[*]link_command:/,/^$/ { s/%{!static:-rpath [^}]*}//; p }' "$CONDA_TOOLS"/lib/gcc/*/*/specs \
+    >"$CONDA_TOOLS/no-rpath.specs" 2>/dev/null || true
 }
 
 # conda_licences DEBIAN_PACKAGE prints the folder of its stand-in's licences, which stay in conda's own cache.
@@ -64,5 +69,5 @@ use_conda() {
   # An activated environment's flags would lead to its libraries.
   unset CFLAGS CXXFLAGS CPPFLAGS LDFLAGS CMAKE_ARGS CMAKE_PREFIX_PATH
   TOOL_OPTIONS=("-DCMAKE_PREFIX_PATH=$CONDA_TOOLS" -DCMAKE_FIND_USE_CMAKE_SYSTEM_PATH=OFF -DCMAKE_INSTALL_LIBDIR=lib
-    "-DCMAKE_INSTALL_RPATH=$CONDA_TOOLS/lib" -DCMAKE_INSTALL_REMOVE_ENVIRONMENT_RPATH=ON)
+    -DCMAKE_{BUILD,INSTALL}_RPATH="$CONDA_TOOLS/lib" -DCMAKE_INSTALL_REMOVE_ENVIRONMENT_RPATH=ON)
 }

@@ -18,7 +18,7 @@ build_wheels() (
   use_conda
   need_packages "${BUILD_PACKAGES[@]}" patchelf && gather_licences build/licences || exit
   local version tools
-  local linking="-fuse-ld=mold -static-libstdc++ -Wl,--exclude-libs,ALL"
+  local linking="$CONDA_PACKAGE_LINKING -static-libstdc++ -Wl,--exclude-libs,ALL"
   local options=("${TOOL_OPTIONS[@]}" "-DSPARSEFLOW_LICENCES=$PWD/build/licences" -DCMAKE_CXX_COMPILER_LAUNCHER=ccache)
   options+=(-DCMAKE_{EXE,MODULE}_LINKER_FLAGS="$linking")
   options+=(-DCMAKE_CXX_STANDARD_LIBRARIES=-lgcc) # the static one, since only a new libgcc_s converts float16

@@ -7,6 +7,7 @@ tools=$(python_environment sdist build)
 
 # With a build folder like those of ./dev, ccache has most of the objects.
 export CMAKE_CXX_COMPILER_LAUNCHER=ccache SKBUILD_BUILD_DIR=build/pip CCACHE_BASEDIR=$scratch TMPDIR=$scratch
-for url in "file://$(echo "$scratch"/*.tar.gz)" "git+file://$PWD"; do
+# Older pips refuse a named git URL that has no host.
+for url in "file://$(echo "$scratch"/*.tar.gz)" "git+file://localhost$PWD"; do
   check_with_pip python3 "sparseflow[parquet] @ $url"
 done
